@@ -1,0 +1,63 @@
+"""Transforming a whole recording at once, through the streaming code."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from dsp.cpu import CpuKernels
+from dsp.frontend import BATCH_TILES, FrontEnd
+from dsp.grid import BINS, COLUMN_S, FIRST_COLUMN, FREQS_HZ, TILE, Floats, Tiles
+from dsp.swt import SlidingSWT
+from dsp.tiler import Tiler, as_frames
+
+
+@dataclass(frozen=True)
+class Frames:
+    power: Floats  # [time, freq]; a column adds up to the signal's mean square at that time
+    sigma: Floats  # [time]
+    times_s: NDArray[np.float64]
+    freqs_hz: NDArray[np.float64]
+
+
+def adaptive_swt(samples: ArrayLike, rate_hz: float, *, sigma: float | None = None) -> Frames:
+    """The adaptive synchrosqueezed wavelet transform of mono `samples`.
+
+    Give `sigma`, one of `dsp.wavelets.SIGMAS`, for the plain SWT of that fixed width.
+    """
+    frames = as_frames(samples)
+    if frames.shape[1] != 1:
+        raise ValueError(f"adaptive_swt takes one channel, not samples of shape {frames.shape}.")
+    rows = transform_rows(SlidingSWT(CpuKernels(), sigma=sigma), frames.T, rate_hz)
+    return Frames(rows.power[0], rows.sigma[0], rows.times_s, rows.freqs_hz)
+
+
+def transform_rows(front_end: FrontEnd, signals: NDArray[np.generic], rate_hz: float) -> Frames:
+    """Transform `signals[row, sample]`; `power` and `sigma` gain that leading axis."""
+    tiler = Tiler(rate_hz, len(signals))
+    tiler.push(signals.T)
+    tiler.finish()
+    power = np.empty((len(signals), tiler.ready, TILE, BINS), np.float32)
+    sigma = np.empty(power.shape[:3], np.float32)
+    for tiles in run_tiles(front_end, tiler):
+        place = np.s_[:, tiler.tiles_taken - tiles.power.shape[1] : tiler.tiles_taken]
+        power[place] = front_end.kernels.to_host(tiles.power).swapaxes(2, 3)
+        sigma[place] = front_end.kernels.to_host(tiles.sigma)
+    on_audio = np.s_[:, -FIRST_COLUMN : tiler.columns - FIRST_COLUMN]
+    return Frames(
+        power.reshape(len(signals), -1, BINS)[on_audio],
+        sigma.reshape(len(signals), -1)[on_audio],
+        np.arange(tiler.columns) * COLUMN_S,
+        FREQS_HZ.copy(),
+    )
+
+
+def run_tiles(front_end: FrontEnd, tiler: Tiler) -> Iterator[Tiles]:
+    """Every tile that `tiler` has ready, from a cold start, in batches."""
+    xp = front_end.kernels.xp
+    batch = max(1, BATCH_TILES[front_end.kernels.name] // tiler.channels)
+    state = [xp.zeros((tiler.channels, *shape), np.float32) for shape in front_end.state_shapes]
+    while tiler.ready:
+        tiles, state = front_end.step(xp.asarray(tiler.take(min(tiler.ready, batch))), state)
+        yield tiles

@@ -1,0 +1,102 @@
+"""From a source's samples, in blocks of any size, to spans at the transform's rate."""
+
+import math
+from typing import Any
+
+import numpy as np
+import soxr
+from numpy.typing import ArrayLike, NDArray
+
+from dsp.grid import FIRST_COLUMN, RATE_HZ, SPAN_START, STEP, TILE, Floats, span_length, tiles_in
+
+MIN_RATE_HZ = 500
+MAX_RATE_HZ = 768_000
+_LOUDEST = 1e12  # squares of anything larger would overflow
+
+
+def as_frames(samples: ArrayLike) -> NDArray[Any]:
+    """`[frame, channel]`, from that shape or from mono, of floats or signed integers."""
+    frames = np.asarray(samples)
+    if frames.dtype.kind != "f" and frames.dtype.name not in ("int16", "int32"):
+        raise ValueError(f"Samples must be floats, int16 or int32, not {frames.dtype}.")
+    if frames.ndim > 2:
+        raise ValueError(f"Samples must be [frame] or [frame, channel], not {frames.shape}.")
+    return frames if frames.ndim == 2 else frames.reshape(-1, 1)
+
+
+def full_scale(dtype: np.dtype[Any]) -> float:
+    return 1.0 if dtype.kind == "f" else float(2 ** (8 * dtype.itemsize - 1))
+
+
+class Tiler:
+    """Buffers one unbroken run of audio. Outside the run, its first and last samples are held."""
+
+    def __init__(self, rate_hz: float, channels: int = 1) -> None:
+        if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+            raise ValueError(
+                f"A rate of {rate_hz:g} Hz is outside {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz."
+            )
+        self.rate_hz = rate_hz
+        self.channels = channels
+        self.frames = 0
+        self.tiles_taken = 0
+        self._resampler = (
+            None if rate_hz == RATE_HZ else soxr.ResampleStream(rate_hz, RATE_HZ, channels)
+        )
+        self._pieces = [np.zeros((-SPAN_START, channels), np.float32)]
+        self._length = -SPAN_START
+        self._origin = self._last = np.zeros(channels, np.float32)
+        self._last_tile: int | None = None
+
+    @property
+    def columns(self) -> int:
+        """How many columns lie on the audio so far."""
+        return math.ceil(self.frames * RATE_HZ / (self.rate_hz * STEP))
+
+    @property
+    def ready(self) -> int:
+        """How many tiles `take` can give."""
+        if self._last_tile is None:
+            return tiles_in(self._length)
+        return min(tiles_in(self._length), self._last_tile + 1 - self.tiles_taken)
+
+    def push(self, frames: NDArray[Any]) -> None:
+        """Add `[frame, channel]`. Samples that are not finite count as silence."""
+        if frames.shape[1] != self.channels:
+            raise ValueError(f"Expected [frame, {self.channels}] samples, got {frames.shape}.")
+        if not len(frames):
+            return
+        with np.errstate(over="ignore"):
+            samples = frames.astype(np.float32, order="C")
+        if frames.dtype.kind != "f":
+            samples *= 1 / full_scale(frames.dtype)
+        elif not np.abs(samples).max() < _LOUDEST:
+            samples = np.where(np.abs(samples) < _LOUDEST, samples, self._origin)
+        if not self.frames:
+            self._origin = samples[0].copy()
+        samples -= self._origin  # or a DC offset would start with a click
+        self._last = samples[-1]
+        self.frames += len(samples)
+        self._append(samples)
+
+    def finish(self, at_least_columns: int = 0) -> None:
+        """End the run, and make ready every tile that holds one of its columns."""
+        self._last_tile = (max(self.columns, at_least_columns) - 1 - FIRST_COLUMN) // TILE
+        held = np.tile(self._last, (math.ceil(self.rate_hz / 4), 1))
+        while self.tiles_taken + self.ready <= self._last_tile:
+            self._append(held)
+
+    def take(self, tiles: int) -> Floats:
+        """The span of the next `tiles` tiles: `[channel, sample]`."""
+        audio = np.concatenate(self._pieces) if len(self._pieces) > 1 else self._pieces[0]
+        self._pieces = [audio[tiles * TILE * STEP :]]
+        self._length = len(self._pieces[0])
+        self.tiles_taken += tiles
+        return audio[: span_length(tiles)].T
+
+    def _append(self, samples: Floats) -> None:
+        if self._resampler is not None:
+            samples = self._resampler.resample_chunk(samples)
+        if len(samples):
+            self._pieces.append(samples)
+            self._length += len(samples)
