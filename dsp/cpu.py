@@ -122,7 +122,7 @@ def _multiply(taps: Floats, bounds: NDArray[np.int32], folded: Floats, products:
 
 @_kernel
 def _locate(products: Floats, first_bin: int, energy: Floats, cells: NDArray[np.uint32]) -> None:
-    """Each coefficient's energy and its cell in the plane, or a cell past the end if it has none."""
+    """Each coefficient's energy and its cell in the plane, which is past the end if dropped."""
     w_re, v_im, w_im, v_re = products[0], products[1], products[2], products[3]
     for i in range(len(energy)):
         energy[i] = w_re[i] * w_re[i] + w_im[i] * w_im[i]

@@ -48,7 +48,7 @@ def transform_rows(front_end: FrontEnd, signals: NDArray[np.generic], rate_hz: f
     return Frames(
         power.reshape(len(signals), -1, BINS)[on_audio],
         sigma.reshape(len(signals), -1)[on_audio],
-        np.arange(tiler.columns) * COLUMN_S,
+        np.arange(tiler.columns, dtype=np.float64) * COLUMN_S,
         FREQS_HZ.copy(),
     )
 

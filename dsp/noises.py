@@ -15,7 +15,8 @@ def sea(rng: Generator, length: int, slope: float | None = None) -> Floats:
     gains = freqs_hz ** (-(rng.uniform(0, 2) if slope is None else slope) / 2)
     lines = rng.standard_normal(2 * len(gains), np.float32).view(np.complex64)
     noise: Floats = irfft(lines * gains, size)[:length]
-    return noise / noise.std()
+    noise /= noise.std()
+    return noise
 
 
 def hum(rng: Generator, length: int) -> Floats:
@@ -49,10 +50,14 @@ def pings(rng: Generator, length: int) -> Floats:
 def airguns(rng: Generator, length: int) -> Floats:
     """Low pulses, which shallow water draws out into a short falling tone."""
     times_s = np.arange(int(1.5 * RATE_HZ)) / RATE_HZ
-    pitch_hz = rng.uniform(25, 70) + rng.uniform(50, 400) * np.exp(-times_s / rng.uniform(0.03, 0.2))
+    pitch_hz = rng.uniform(25, 70) + rng.uniform(50, 400) * np.exp(
+        -times_s / rng.uniform(0.03, 0.2)
+    )
     blast = sea(rng, len(times_s), 2.0) + rng.uniform(0, 2) * harmonics(rng, pitch_hz, 2, 1)
     shot = blast * np.exp(-times_s / log_uniform(rng, 0.05, 0.4)).astype(np.float32)
-    return _repeated(rng, faded(shot, log_uniform(rng, 0.002, 0.1), 0.1), length, rng.uniform(3, 10), 0)
+    return _repeated(
+        rng, faded(shot, log_uniform(rng, 0.002, 0.1), 0.1), length, rng.uniform(3, 10), 0
+    )
 
 
 def knocks(rng: Generator, length: int) -> Floats:

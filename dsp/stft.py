@@ -27,7 +27,9 @@ class SlidingSTFT:
         history, held = state
         rows, tiles = len(spans), tiles_in(spans.shape[1])
         frames = xp.lib.stride_tricks.sliding_window_view(xp.asarray(spans), FRAME, axis=-1)
-        spectra = xp.fft.rfft(frames[:, MARGIN - FRAME // 2 :: STEP][:, : tiles * TILE] * self._window)
+        spectra = xp.fft.rfft(
+            frames[:, MARGIN - FRAME // 2 :: STEP][:, : tiles * TILE] * self._window
+        )
         columns = self._to_bins @ (spectra.real**2 + spectra.imag**2).transpose(0, 2, 1)
 
         def tiled(plane: Array) -> Array:

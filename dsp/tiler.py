@@ -36,6 +36,8 @@ class Tiler:
             raise ValueError(
                 f"A rate of {rate_hz:g} Hz is outside {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz."
             )
+        if channels < 1:
+            raise ValueError(f"There must be at least one channel, not {channels}.")
         self.rate_hz = rate_hz
         self.channels = channels
         self.frames = 0

@@ -1,0 +1,40 @@
+PYTHON ?= python3
+CORPUS ?= $(WHALE_STREAM_CORPUS)
+BIN := .venv/bin
+PIP := $(BIN)/python -m pip install --quiet --constraint constraints.txt
+
+# The shipped model's recipe. Fin whales call below the transform's band, and sperm whales click.
+RECIPE := --classes bowhead,killer_whale,pilot_whale,humpback,right_whale,beluga,bearded_seal \
+	--ignore fin_whale,sperm_whale
+
+.PHONY: run test lint model accuracy
+
+run: .venv/installed
+	$(BIN)/whale-stream --demo $(ARGS)
+
+test: .venv/installed-dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+model: .venv/installed
+	$(BIN)/whale-stream train "$(CORPUS)" $(RECIPE) --out nets/whales.pt $(ARGS)
+
+accuracy: .venv/installed
+	$(BIN)/whale-stream evaluate "$(CORPUS)" --train $(RECIPE) --rounds 40 $(ARGS)
+
+# Ends by compiling the Numba kernels, so that the first run starts as fast as later ones.
+.venv/installed: pyproject.toml constraints.txt
+	@echo "Setting up .venv. The first time takes a few minutes."
+	$(PYTHON) -m venv .venv
+	$(PIP) --editable .
+	$(BIN)/python -c "import dsp; dsp.adaptive_swt([0.0], 10_000)"
+	touch $@
+
+.venv/installed-dev: .venv/installed
+	$(PIP) --editable ".[dev]"
+	touch $@

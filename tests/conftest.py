@@ -1,0 +1,33 @@
+import pytest
+import torch
+from hypothesis import HealthCheck, settings
+
+from dsp.cpu import CpuKernels
+from nets.model import load_model
+from nets.scorer import Scorer
+from tests.needs import find_corpus
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+torch.set_num_threads(1)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    return find_corpus()
+
+
+@pytest.fixture(scope="session")
+def model():
+    return load_model()
+
+
+@pytest.fixture
+def scorer(model):
+    return Scorer(model, CpuKernels())

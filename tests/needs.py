@@ -1,0 +1,23 @@
+"""What some tests need from outside. Without it a user's run skips them, and CI fails."""
+
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+
+def lacking(reason):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(reason)
+
+
+def find_corpus():
+    folder = Path(os.environ.get("WHALE_STREAM_CORPUS", ""))
+    if not (folder / "manifest.csv").is_file():
+        lacking("set WHALE_STREAM_CORPUS to the folder of the labelled corpus")
+    return folder.resolve()
+
+
+def find_program(name):
+    path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    return path or lacking(f"install {name}")
