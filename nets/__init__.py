@@ -1,0 +1,1 @@
+"""Networks, the model file, scoring, training and evaluation, and the shipped weights."""

@@ -1,0 +1,71 @@
+"""Choosing thresholds from recordings that the network has not heard."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import expit, logit
+
+from nets.naming import UNIDENTIFIED
+from nets.tracks import Track
+
+FALSE_EVENTS_PER_HOUR = 2.0
+NAMING_PRECISION = 0.9
+
+_THRESHOLD_RANGE = (0.5, 0.97)
+_NAMING_THRESHOLDS = np.arange(50, 91, 5) / 100
+_TAIL_PEAKS = 8
+
+
+def whale_threshold(tracks: Sequence[Track]) -> float:
+    """The score that background is expected to pass `FALSE_EVENTS_PER_HOUR` times an hour.
+
+    Minutes of background cannot show so low a rate. The logits of its highest peaks fall off
+    about exponentially, so that tail is extended.
+    """
+    quiet = [_background_of(track) for track in tracks]
+    hours = sum(seconds for _, seconds in quiet) / 3600
+    peaks = [peak for track, _ in quiet for peak in _peaks(track)]
+    allowed = FALSE_EVENTS_PER_HOUR * hours
+    tail = np.sort(logit(np.clip(peaks, 1e-6, 1 - 1e-6)))[-max(_TAIL_PEAKS, int(2 * allowed)) - 1 :]
+    if len(tail) < 2:
+        return float(np.clip(max(peaks, default=0), *_THRESHOLD_RANGE))
+    expected = tail[0] + np.mean(tail[1:] - tail[0]) * math.log((len(tail) - 1) / allowed)
+    return round(float(np.clip(expit(expected), *_THRESHOLD_RANGE)), 3)
+
+
+def naming_threshold(tracks: Sequence[Track], threshold: float, whales: set[str]) -> float:
+    """The least share of the `whale` score at which names are `NAMING_PRECISION` right."""
+    guesses = []
+    for track in tracks:
+        if track.recording.labelled != "timed" and track.recording.label in whales:
+            for event in track.events(threshold):
+                best = int(np.argmax(event.shares))
+                guess = (*track.card.species, UNIDENTIFIED)[best]
+                guesses.append((event.shares[best], guess, track.recording.label))
+    events = Counter(label for _, _, label in guesses)
+    for share in _NAMING_THRESHOLDS:
+        named = [
+            (guess, label) for s, guess, label in guesses if s >= share and guess != UNIDENTIFIED
+        ]
+        right = [guess == label for guess, label in named]
+        weights = [events[label] ** -0.5 for _, label in named]
+        if len(named) >= 5 and np.average(right, weights=weights) >= NAMING_PRECISION:
+            return float(share)
+    return float(_NAMING_THRESHOLDS[-1]) if guesses else 0.7
+
+
+def _background_of(track: Track) -> tuple[Track, float]:
+    """The windows that hold no call, and the seconds that they stand for."""
+    recording = track.recording
+    free = np.full(len(track.scores), recording.is_background or recording.labelled == "timed")
+    for call in recording.calls:
+        free &= (track.times_s[:, 1] <= call.start_s) | (track.times_s[:, 0] >= call.end_s)
+    return track.only(free), recording.seconds * float(free.mean())
+
+
+def _peaks(track: Track) -> list[float]:
+    """The highest score in each ten seconds: far enough apart to be separate events."""
+    spans = track.times_s[:, 0] // 10
+    return [float(track.scores[spans == span, 0].max()) for span in np.unique(spans)]

@@ -1,0 +1,238 @@
+"""From scored trials to figures. Averages give each named whale the same weight."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+from sklearn.metrics import roc_auc_score
+
+from dsp.grid import Floats
+from nets.card import Card
+from nets.evaluation.intervals import hourly_rate, share
+from nets.evaluation.trials import MIXED_SNR_DB, Trials
+from nets.naming import UNIDENTIFIED
+from nets.recording import is_background
+from nets.tracks import Track
+
+Figures = dict[str, Any]
+
+THRESHOLDS = expit(np.linspace(-6, 7, 66)).round(5).tolist()
+
+
+def measure(trials: Trials, card: Card) -> Figures:
+    tracks = trials.as_recorded
+    quiet = [each for each in tracks if each.recording.is_background and not each.recording.partial]
+    alarms = [_false_events(quiet, threshold) for threshold in THRESHOLDS]
+    return {
+        "files": len(tracks),
+        "false_events": {
+            kind: _false_events([each for each in quiet if each.recording.labelled in labelled])
+            for kind, labelled in (
+                ("all", ("file", "timed", "unchecked")),
+                ("checked", ("file", "timed")),
+                ("unchecked", ("unchecked",)),
+            )
+        },
+        "thresholds": THRESHOLDS,
+        "false_events_per_hour_curve": [each and each["per_hour"] for each in alarms],
+        "as_recorded": _clips(tracks, quiet, card),
+        "mixed": {"snr_db": MIXED_SNR_DB} | _clips(trials.mixed, quiet, card),
+        "length_check": _length_check(trials.cut_background, quiet),
+        "recall_by_snr": [
+            {"snr_db": snr_db if np.isfinite(snr_db) else None, "recall": share(_found(mixed))}
+            for snr_db, mixed in trials.by_snr.items()
+        ],
+        "timed": _timed([each for each in tracks if each.recording.labelled == "timed"], card),
+        "groups": _groups(tracks),
+    }
+
+
+def _clips(tracks: Sequence[Track], quiet: Sequence[Track], card: Card) -> Figures:
+    files = _grouped(
+        (t for t in tracks if t.recording.labelled != "timed"), lambda t: t.recording.label
+    )
+    whales = {name: files[name] for name in card.species if files[name]}
+    noise = _windows(quiet)
+    partial = [each for label, same in files.items() if is_background(label) for each in same]
+    found = {name: share(_found(same)) for name, same in whales.items()}
+    return {
+        "window_auc": _averaged(
+            {name: _auc(_windows(same), noise) for name, same in whales.items()}
+        )
+        | {"pooled": _auc(_windows([each for same in whales.values() for each in same]), noise)},
+        "files_with_event": {
+            "mean": _mean(each["share"] for each in found.values() if each),
+            "by_species": found,
+            "other_classes": {name: share(_found(files[name])) for name in card.others},
+        },
+        "class_auc": {
+            name: _auc(_peaks(same, name), _peaks(partial or quiet, name))
+            for name, same in whales.items()
+        },
+        "species_per_file": _confusion(whales, card),
+        "named_events": _named_events(whales),
+        "narrowed": {name: _narrowed(whales, name) for name in whales},
+        "curves": _curves(whales, noise),
+    }
+
+
+def _confusion(whales: dict[str, list[Track]], card: Card) -> Figures:
+    """Each file goes to the species with the most score, with no `unidentified`."""
+    matrix = {}
+    for name, tracks in whales.items():
+        weighted = [
+            (t.scores[:, :1] * t.scores[:, 1 : 1 + len(card.species)]).sum(0) for t in tracks
+        ]
+        guesses = Counter(card.species[each.argmax()] for each in weighted)
+        matrix[name] = {guess: guesses[guess] for guess in card.species}
+    accuracy = _mean(row[name] / sum(row.values()) for name, row in matrix.items())
+    return {"balanced_accuracy": accuracy, "confusion": matrix}
+
+
+def _named_events(whales: dict[str, list[Track]]) -> Figures:
+    given = {
+        name: Counter(event.species for track in tracks for event in track.events())
+        for name, tracks in whales.items()
+    }
+    given = {name: counts for name, counts in given.items() if counts}
+    named = _mean(1 - counts[UNIDENTIFIED] / counts.total() for counts in given.values())
+    right = _mean(counts[name] / counts.total() for name, counts in given.items())
+    return {
+        "named": named,
+        "right": right / named if named and right is not None else None,
+        "counts": given,
+    }
+
+
+def _narrowed(whales: dict[str, list[Track]], only: str) -> Figures:
+    """At a station set to one species: the files that get an event of that name."""
+    rates = {
+        name: _mean(
+            any(event.species == only for event in t.events(species=[only])) for t in tracks
+        )
+        for name, tracks in whales.items()
+    }
+    return {"own_files_named": rates.pop(only), "other_files_named": _mean(rates.values())}
+
+
+def _curves(whales: dict[str, list[Track]], noise: Floats) -> Figures:
+    """At each of `THRESHOLDS`. Precision is for as many whale windows as background ones."""
+
+    def passing(scores: Floats) -> Any:
+        return 1 - np.searchsorted(np.sort(scores), THRESHOLDS) / len(scores)
+
+    if not whales or not len(noise):
+        return {}
+    hit = np.mean([passing(_windows(tracks)) for tracks in whales.values()], axis=0)
+    found = np.mean([passing(_peaks(tracks, "whale")) for tracks in whales.values()], axis=0)
+    false = passing(noise)
+    return {
+        "file_recall": found.tolist(),
+        "window_recall": hit.tolist(),
+        "window_false_rate": false.tolist(),
+        "window_precision": ((hit + 1e-12) / (hit + false + 1e-12)).tolist(),
+    }
+
+
+def _length_check(cut: Sequence[Track], uncut: Sequence[Track]) -> Figures | None:
+    """Whether a short file alone raises the score. A cut stands for 10 s of uncut audio."""
+    if not cut:
+        return None
+    return {
+        "mean_score_cut": _mean(float(each.scores[:, 0].mean()) for each in cut),
+        "mean_score_uncut": float(_windows(uncut).mean()),
+        "over_threshold_cut": _mean(float(_over(each).mean()) for each in cut),
+        "over_threshold_uncut": float(np.concatenate([_over(each) for each in uncut]).mean()),
+    }
+
+
+def _timed(tracks: Sequence[Track], card: Card) -> Figures:
+    """For each timed label: calls that an event overlaps, against events that overlap no call."""
+
+    def point(label: str, threshold: float | None, by: str) -> tuple[list[bool], int]:
+        found, false = [], 0
+        for track in tracks:
+            events = np.array(
+                [(e.start_s, e.end_s) for e in track.events(threshold, by=by)]
+            ).reshape(-1, 2)
+            used = np.zeros(len(events), bool)
+            for call in track.recording.calls:
+                overlap = (events[:, 0] < call.end_s) & (events[:, 1] > call.start_s)
+                used |= overlap & (not is_background(call.label))
+                found += [bool(overlap.any())] * (call.label == label)
+            false += int((~used).sum())
+        return found, false
+
+    seconds = sum(track.recording.seconds for track in tracks)
+    results = {}
+    for label in sorted({c.label for t in tracks for c in t.recording.calls} & set(card.species)):
+        found, false = point(label, None, "whale")
+        results[label] = {"found": share(found), "false_events": hourly_rate(false, seconds)}
+        for by, name in (("whale", "whale_score_curve"), (label, "class_score_curve")):
+            # Below 0.1 events merge into one long one, which "finds" everything.
+            points = [point(label, threshold, by) for threshold in THRESHOLDS if threshold >= 0.1]
+            results[label][name] = {
+                "recall": [_mean(found) for found, _ in points],
+                "false_per_hour": [3600 * false / seconds for _, false in points],
+            }
+    return results
+
+
+def _groups(tracks: Sequence[Track]) -> list[Figures]:
+    rows = []
+    untimed = (each for each in tracks if each.recording.labelled != "timed")
+    for (label, group), same in sorted(
+        _grouped(untimed, lambda t: (t.recording.label, t.recording.group)).items()
+    ):
+        row: Figures = {"label": label, "group": group}
+        if is_background(label):
+            rows.append(row | {"events": _false_events(same)})
+        else:
+            rows.append(row | {"files_with_event": share(_found(same))})
+    return rows
+
+
+def _false_events(tracks: Sequence[Track], threshold: float | None = None) -> Figures | None:
+    count = sum(len(track.events(threshold)) for track in tracks)
+    return hourly_rate(count, sum(track.recording.seconds for track in tracks))
+
+
+def _over(track: Track) -> Any:
+    return track.scores[:, 0] >= track.card.threshold
+
+
+def _found(tracks: Sequence[Track]) -> list[bool]:
+    return [bool(_over(track).any()) for track in tracks]
+
+
+def _windows(tracks: Sequence[Track]) -> Floats:
+    return np.concatenate([np.empty(0, np.float32), *(track.scores[:, 0] for track in tracks)])
+
+
+def _peaks(tracks: Sequence[Track], score: str) -> Floats:
+    return np.array([track.column(score).max() for track in tracks], np.float32)
+
+
+def _auc(positive: Floats, negative: Floats) -> float | None:
+    if not (len(positive) and len(negative)):
+        return None
+    truth = np.arange(len(positive) + len(negative)) < len(positive)
+    return float(roc_auc_score(truth, np.concatenate([positive, negative])))
+
+
+def _averaged(by_species: dict[str, float | None]) -> Figures:
+    return {"mean": _mean(by_species.values()), "by_species": by_species}
+
+
+def _mean(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known else None
+
+
+def _grouped(tracks: Iterable[Track], key: Callable[[Track], Any]) -> dict[Any, list[Track]]:
+    groups = defaultdict(list)
+    for track in tracks:
+        groups[key(track)].append(track)
+    return groups

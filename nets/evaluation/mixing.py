@@ -1,0 +1,71 @@
+"""A clip set into real background, so that its length and its tape's hiss give nothing away."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.random import Generator
+from scipy.fft import rfft, rfftfreq
+
+from dsp.grid import FREQS_HZ, RATE_HZ, WINDOW_S, Floats
+from dsp.synthesis import faded
+from nets.acoustics import from_db
+from nets.recording import BACKGROUND, Recording
+from nets.scorer import Scorer
+from nets.takes import Take
+from nets.tracks import Track, score_audio
+
+_LEAD_S = 3.0
+_TAIL_S = 2.0
+LONGEST_S = 60.0
+
+
+@dataclass(frozen=True)
+class Mixture:
+    recording: Recording
+    clip: Floats  # as loud as the bed within the clip's band, and padded to its length
+    bed: Floats
+    clip_s: float
+
+    def score(self, scorer: Scorer, snr_db: float) -> Track:
+        """The windows that hold at least half of the clip, or are half filled by it."""
+        audio = self.bed + self.clip * np.float32(np.sqrt(from_db(snr_db)))
+        track = score_audio(scorer, self.recording, RATE_HZ, [audio])
+        starts_s, ends_s = track.times_s.clip(_LEAD_S, _LEAD_S + self.clip_s).T
+        return track.only(ends_s - starts_s >= min(self.clip_s, WINDOW_S) / 2)
+
+
+def mix(
+    rng: Generator, recording: Recording, beds: Sequence[Recording], longest_s: float
+) -> Mixture:
+    """The band is that which holds 90% of the clip's energy. Long clips are cut to `longest_s`."""
+    clip = faded(_whole(recording).audio(0, longest_s), 0.01, 0.01)
+    clip_s = len(clip) / RATE_HZ
+    needed_s = _LEAD_S + clip_s + _TAIL_S
+    wide = min(recording.rate_hz, RATE_HZ, max(bed.rate_hz for bed in beds))
+    beds = [bed for bed in beds if bed.rate_hz >= wide]
+    long = min(needed_s, max(bed.seconds for bed in beds))
+    beds = [bed for bed in beds if bed.seconds >= long]
+    chosen = beds[rng.integers(len(beds))]
+    bed = _whole(chosen).audio(rng.uniform(0, chosen.seconds - long), needed_s)
+    bed = np.resize(bed, round(needed_s * RATE_HZ))
+
+    start = round(_LEAD_S * RATE_HZ)
+    freqs_hz = rfftfreq(len(clip), 1 / RATE_HZ)
+    seen = (FREQS_HZ[0] <= freqs_hz) & (freqs_hz <= FREQS_HZ[-1])
+    own, under = (np.abs(rfft(each))[seen] ** 2 for each in (clip, bed[start : start + len(clip)]))
+    low, high = np.searchsorted(np.cumsum(own), [0.05 * own.sum(), 0.95 * own.sum()])
+    gain = np.sqrt(under[low : high + 1].sum() / (own[low : high + 1].sum() + 1e-30))
+    padded = np.pad(clip * np.float32(gain), (start, len(bed) - start - len(clip)))
+    return Mixture(recording, padded, bed, clip_s)
+
+
+def cut_like(rng: Generator, scorer: Scorer, background: Recording, seconds: float) -> Track:
+    """Background, cut to the length of a whale's clip."""
+    start_s = rng.uniform(0, max(0, background.seconds - seconds))
+    audio = background.read(start_s, min(background.seconds, start_s + seconds))
+    return score_audio(scorer, background, background.rate_hz, [audio])
+
+
+def _whole(recording: Recording) -> Take:
+    return Take(recording, BACKGROUND, 0, recording.seconds)

@@ -1,0 +1,119 @@
+"""Which model may judge which recording, and what the result may be called."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from dsp.kernels import Kernels
+from nets.errors import UserError
+from nets.evaluation.measures import Figures, measure
+from nets.evaluation.trials import Trials, has_heard, run_trials
+from nets.model import Model, load_model
+from nets.recording import Recording
+from nets.scorer import Scorer
+from nets.training import Progress, Recipe, plan, train
+
+HELD_OUT = "held_out"  # no model met the recording's group
+LEAKY = "leaky"  # the model met its group, or the recording itself
+
+
+def evaluate(
+    models: Sequence[Model],
+    recordings: Sequence[Recording],
+    kernels: Kernels,
+    progress: Progress,
+    *,
+    allow_seen: bool = False,
+    seed: int = 0,
+) -> Figures:
+    """Each recording is scored once, by the model with the best claim not to know it."""
+    card = models[0].card
+    if any(model.card.score_names != card.score_names for model in models):
+        raise UserError("The models have different classes. Evaluate each on its own.")
+    wanted = [
+        each
+        for each in recordings
+        if each.labelled == "timed" or each.is_background or each.label in card.score_names
+    ]
+    if not wanted:
+        raise UserError(
+            f"No recording is labelled background or {', '.join(card.score_names[1:])}."
+        )
+    shares = _share_out(models, wanted, allow_seen=allow_seen)
+    if not shares:
+        raise UserError(
+            f"No result would be held out: {models[0].name} was trained or calibrated on every "
+            f"group here, such as {wanted[0].group}. Give other recordings, cross-validate with "
+            "--train, or ask for a result that is labelled as leaky with --allow-seen."
+        )
+
+    trials = {
+        section: Trials() for section in (HELD_OUT, LEAKY) if any(s == section for _, s in shares)
+    }
+    done, total = 0.0, sum(each.seconds for share in shares.values() for each in share)
+    for (index, section), share in sorted(shares.items()):
+        model, seconds = models[index], sum(each.seconds for each in share)
+        candidates = shares.get((index, HELD_OUT), []) + share * (section == LEAKY)
+        beds = [each for each in candidates if each.is_background and not each.partial]
+        for part in run_trials(trials[section], Scorer(model, kernels), share, beds, seed):
+            progress((done + part * seconds) / total, f"scoring with {model.name}")
+        done += seconds
+    return {
+        "models": [
+            {"name": model.name}
+            | model.card.model_dump(
+                include={"features", "threshold", "naming_threshold", "held_out_fold"}
+            )
+            for model in models
+        ],
+        "left_out_as_seen": len(wanted) - sum(map(len, shares.values())),
+        "left_out_as_other_labels": len(recordings) - len(wanted),
+    } | {
+        section: measure(trials[section], card) if section in trials else None
+        for section in (HELD_OUT, LEAKY)
+    }
+
+
+def train_folds(
+    recordings: Sequence[Recording],
+    recipe: Recipe,
+    folder: Path,
+    kernels: Kernels,
+    progress: Progress,
+) -> list[Model]:
+    """A model without each fold, kept in `folder`. One that is already there is reused."""
+    folds = sorted({each.fold for each in recordings if each.fold is not None})
+    cards = [plan(recordings, replace(recipe, holdout_fold=fold))[1] for fold in folds]
+    models = []
+    for done, (fold, card) in enumerate(zip(folds, cards, strict=True)):
+        path = folder / f"without_fold_{fold}.pt"
+
+        def fold_progress(share: float, text: str, done: int = done) -> None:
+            progress((done + share) / len(folds), f"model {done + 1} of {len(folds)}, {text}")
+
+        if not path.exists():
+            train(recordings, replace(recipe, holdout_fold=fold), path, kernels, fold_progress)
+        models.append(load_model(path))
+        calibrated = {"threshold", "naming_threshold"}
+        if models[-1].card.model_dump(exclude=calibrated) != card.model_dump(exclude=calibrated):
+            raise UserError(f"{path} was trained on other data or options. Give another --out.")
+    return models
+
+
+def _share_out(
+    models: Sequence[Model], recordings: Sequence[Recording], *, allow_seen: bool
+) -> dict[tuple[int, str], list[Recording]]:
+    shares: dict[tuple[int, str], list[Recording]] = {}
+    for recording in recordings:
+        claims = [
+            (
+                has_heard(model.card, recording),
+                recording.fold is None or recording.fold != model.card.held_out_fold,
+                index,
+            )
+            for index, model in enumerate(models)
+        ]
+        group_heard, file_heard, index = min(claims)
+        if allow_seen or not (group_heard and file_heard):
+            shares.setdefault((index, LEAKY if group_heard else HELD_OUT), []).append(recording)
+    return shares

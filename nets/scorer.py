@@ -1,0 +1,200 @@
+"""Audio in, scored windows out, for any number of streams at once. No clocks, files or threads."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch.utils.dlpack import from_dlpack
+
+from dsp.backend import Backend, BackendError, choose_kernels
+from dsp.cuda import load as load_cuda
+from dsp.frontend import BATCH_TILES, FRONT_ENDS
+from dsp.grid import BINS, FIRST_COLUMN, HOP_S, RATE_HZ, TILE, WINDOW, WINDOW_S, Floats
+from dsp.kernels import Kernels
+from dsp.tiler import Tiler
+from nets import network as net
+from nets.errors import UserError
+from nets.model import Model, scoring
+from nets.slots import Slots
+from nets.window import Window
+
+WINDOW_TILES = WINDOW // TILE
+_KEPT_TILES = WINDOW_TILES + 2  # of pictures: enough for a window that ends anywhere in a tile
+_PUSH_SAMPLES = 1 << 20  # bounds the copies that one huge block would cause
+
+
+@dataclass(eq=False)
+class Stream:
+    """One unbroken run of audio. Push to its `tiler`, then let the scorer at it."""
+
+    tiler: Tiler
+    slots: list[int]
+    latest_spectra: Floats | None = None
+
+
+def usable_kernels(backend: Backend) -> Kernels:
+    def load_gpu() -> Kernels:
+        kernels = load_cuda()
+        if not torch.cuda.is_available():
+            raise RuntimeError("PyTorch sees none; it may be the CPU build")
+        torch.backends.cudnn.allow_tf32 = False  # scores must equal the CPU's
+        return kernels
+
+    try:
+        return choose_kernels(backend, load_gpu)
+    except BackendError as error:
+        raise UserError(str(error)) from None
+
+
+def torch_device(kernels: Kernels) -> torch.device:
+    return from_dlpack(kernels.xp.zeros(1)).device
+
+
+class Scorer:
+    def __init__(self, model: Model, kernels: Kernels) -> None:
+        self.model = model
+        self.kernels = kernels
+        self.on_stage: Callable[[str, float], None] = lambda stage, seconds: None
+        self._front_end = FRONT_ENDS[model.card.features](kernels)
+        self._batch_tiles = BATCH_TILES[kernels.name]
+        self._slots = Slots(
+            kernels.xp,
+            [
+                (_KEPT_TILES, 2, BINS, net.TILE_PIXELS),
+                (net.WINDOW_STEPS - net.TILE_STEPS, net.FEATURES),
+                (WINDOW_TILES - 1, BINS),
+                *self._front_end.state_shapes,
+            ],
+        )
+        model.network.to(torch_device(kernels))
+
+    def open(self, rate_hz: float, channels: int = 1) -> Stream:
+        tiler = Tiler(rate_hz, channels)
+        return Stream(tiler, self._slots.claim(channels))
+
+    def push(self, stream: Stream, frames: NDArray[Any]) -> list[Window]:
+        """Add `[frame, channel]` to one stream, and score what that completes."""
+        windows = []
+        size = max(1, _PUSH_SAMPLES // stream.tiler.channels)
+        for start in range(0, len(frames), size):
+            stream.tiler.push(frames[start : start + size])
+            if stream.tiler.ready:
+                windows += [window for _, scored in self.score([stream]) for window in scored]
+        return windows
+
+    def score(self, streams: Iterable[Stream]) -> Iterator[tuple[Stream, list[Window]]]:
+        """Score every window that is due, in batches across streams, and in order within each."""
+        due = [stream for stream in streams if stream.tiler.ready]
+        while due:
+            by_tiles = defaultdict(list)
+            for stream in due:
+                most = max(1, self._batch_tiles // stream.tiler.channels)
+                by_tiles[min(stream.tiler.ready, most)].append(stream)
+            for tiles, alike in by_tiles.items():
+                for batch in _batches(alike, self._batch_tiles // tiles):
+                    yield from self._advance(batch, tiles)
+            due = [stream for stream in due if stream.tiler.ready]
+
+    def finish(self, stream: Stream) -> list[Window]:
+        """End a stream. Its last window is aligned to its end, or filled out with silence."""
+        tiler, windows = stream.tiler, []
+        if tiler.frames:
+            seconds = tiler.frames / tiler.rate_hz
+            tiler.finish(at_least_columns=WINDOW)
+            scored = [window for _, scored in self.score([stream]) for window in scored]
+            windows = [window for window in scored if window.end_s < seconds - 1e-9]
+            windows += self._last_windows(stream, seconds)
+        self.discard(stream)
+        return windows
+
+    def discard(self, stream: Stream) -> None:
+        self._slots.release(stream.slots)
+        stream.slots = []
+
+    def warm_up(self) -> None:
+        """Compile and allocate now, so that the first real window is on time."""
+        stream = self.open(RATE_HZ)
+        self.push(stream, np.zeros((RATE_HZ, 1), np.float32))
+        self.finish(stream)
+
+    def _advance(self, streams: list[Stream], tiles: int) -> list[tuple[Stream, list[Window]]]:
+        xp, began = self.kernels.xp, time.perf_counter()
+        slots = xp.asarray([slot for stream in streams for slot in stream.slots])
+        done = xp.asarray([stream.tiler.tiles_taken for stream in streams for _ in stream.slots])
+        spans = np.concatenate([stream.tiler.take(tiles) for stream in streams])
+        pictures, steps, levels, *states = self._slots.arrays
+
+        output, new_states = self._front_end.step(xp.asarray(spans), [s[slots] for s in states])
+        for state, new_state in zip(states, new_states, strict=True):
+            state[slots] = new_state
+        recent = xp.concatenate([levels[slots], output.level], axis=1)
+        levels[slots] = recent[:, tiles:]
+        level = sum(recent[:, i : i + tiles] for i in range(WINDOW_TILES)) / WINDOW_TILES
+        spectra = self.kernels.to_host(xp.stack([level, output.band_floor, output.broad_floor], 2))
+        transformed = time.perf_counter()
+
+        with scoring():
+            new = net.picture(
+                *map(from_dlpack, (output.power, output.band_floor, output.broad_floor))
+            )
+            context = pictures[slots, (done - 1) % _KEPT_TILES, ..., -net.CONTEXT_PIXELS :]
+            new_steps = self.model.network.encode(torch.cat([from_dlpack(context), new], dim=-1))
+            all_steps = torch.cat([from_dlpack(steps[slots]), new_steps], dim=1)
+            scores = self.model.network.scores(all_steps, net.TILE_STEPS).tolist()
+        steps[slots] = xp.from_dlpack(all_steps)[:, tiles * net.TILE_STEPS :]
+        kept = xp.arange(max(0, tiles - _KEPT_TILES), tiles)
+        by_tile = xp.from_dlpack(new.unflatten(3, (tiles, -1)).permute(0, 3, 1, 2, 4))
+        pictures[slots[:, None], (done[:, None] + kept) % _KEPT_TILES] = by_tile[:, -len(kept) :]
+        self.on_stage("transform", transformed - began)
+        self.on_stage("model", time.perf_counter() - transformed)
+
+        results, row = [], 0
+        for stream in streams:
+            channels, first = stream.tiler.channels, stream.tiler.tiles_taken - tiles - WINDOW_TILES
+            windows = [
+                self._window(c, (first + t) * HOP_S, scores[row + c][t], spectra[row + c, t])
+                for t in range(max(0, -first), tiles)
+                for c in range(channels)
+            ]
+            stream.latest_spectra = spectra[row : row + channels, -1].copy()
+            results.append((stream, windows))
+            row += channels
+        return results
+
+    def _last_windows(self, stream: Stream, seconds: float) -> list[Window]:
+        xp, tiler = self.kernels.xp, stream.tiler
+        order = (tiler.tiles_taken + xp.arange(_KEPT_TILES)) % _KEPT_TILES
+        kept = from_dlpack(self._slots.arrays[0][xp.asarray(stream.slots)[:, None], order])
+        recent = kept.permute(0, 2, 3, 1, 4).flatten(3)
+        past_end = tiler.tiles_taken * TILE + FIRST_COLUMN - max(tiler.columns, WINDOW)
+        end = recent.shape[-1] - past_end // net.POOL
+        with scoring():
+            scores = self.model.network(recent[..., end - net.WINDOW_PIXELS : end]).tolist()
+        assert stream.latest_spectra is not None
+        return [
+            self._window(c, max(0.0, seconds - WINDOW_S), scores[c][0], spectra, seconds)
+            for c, spectra in enumerate(stream.latest_spectra)
+        ]
+
+    def _window(
+        self, row: int, start_s: float, scores: list[float], spectra: Floats, end_s: float = 0.0
+    ) -> Window:
+        named = dict(zip(self.model.card.score_names, scores, strict=True))
+        return Window(row + 1, start_s, end_s or start_s + WINDOW_S, named, spectra.copy())
+
+
+def _batches(streams: list[Stream], rows: int) -> Iterator[list[Stream]]:
+    batch: list[Stream] = []
+    filled = 0
+    for stream in streams:
+        if batch and filled + stream.tiler.channels > rows:
+            yield batch
+            batch, filled = [], 0
+        batch.append(stream)
+        filled += stream.tiler.channels
+    yield batch

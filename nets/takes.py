@@ -1,0 +1,135 @@
+"""Short stretches of recordings to build scenes from, and where in them the sound is.
+
+Audio is read when it is needed, so memory does not grow with the data.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+import soxr
+from numpy.random import Generator
+from numpy.typing import NDArray
+from scipy.fft import rfft, rfftfreq
+from scipy.ndimage import median_filter, uniform_filter
+
+from dsp.grid import RATE_HZ, Floats
+from nets.recording import BACKGROUND, Recording, is_background
+
+_LONGEST_S = 30.0
+_CALL_MARGIN_S = 0.5
+_FRAME, _HOP = 512, 256
+FRAME_S = _HOP / RATE_HZ
+NOISE_FREQS_HZ = rfftfreq(_FRAME, 1 / RATE_HZ)
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    recording: Recording
+    label: str
+    start_s: float
+    seconds: float
+    call_s: tuple[float, float] | None = None  # within the take, where someone timed the call
+
+    def audio(self, start_s: float, seconds: float, speed: float = 1.0) -> Floats:
+        """Up to `seconds` of sound at the transform's rate, from `start_s` into the take."""
+        end_s = min(self.seconds, start_s + seconds * speed)
+        samples = self.recording.read(self.start_s + start_s, self.start_s + end_s)
+        rate_hz = self.recording.rate_hz * speed
+        audio: Floats = samples - samples.mean()
+        if rate_hz != RATE_HZ:
+            audio = soxr.resample(audio, rate_hz, RATE_HZ)
+        return audio if len(audio) else np.zeros(1, np.float32)
+
+
+@dataclass(frozen=True)
+class Survey:
+    active: NDArray[np.bool_]  # for each frame: does the labelled sound seem to be here?
+    noise: Floats  # power density at NOISE_FREQS_HZ
+
+
+class Takes:
+    """Draws takes of a label so that a long tape weighs more than a short one, but not by much."""
+
+    def __init__(self, recordings: Iterable[Recording], ignore: Collection[str] = ()) -> None:
+        self._groups: dict[str, dict[str, list[Take]]] = defaultdict(lambda: defaultdict(list))
+        for recording in recordings:
+            for take in _takes_of(recording):
+                if take.label not in ignore:
+                    self._groups[take.label][recording.group].append(take)
+        self._odds = {label: _odds(groups.values()) for label, groups in self._groups.items()}
+
+    @property
+    def labels(self) -> list[str]:
+        return sorted(self._groups)
+
+    def draw(self, rng: Generator, label: str) -> Take:
+        takes, odds = self._odds[label]
+        return takes[int(np.searchsorted(odds, rng.random() * odds[-1]))]
+
+    def neighbour(self, rng: Generator, take: Take) -> Take:
+        """Any take of the same label and group."""
+        group = self._groups[take.label][take.recording.group]
+        return group[rng.integers(len(group))]
+
+
+@lru_cache(maxsize=16_384)
+def survey(take: Take) -> Survey:
+    """A file's label does not say when the call is. Guess: where narrow bands rise above noise."""
+    audio = take.audio(0, take.seconds)
+    padded = np.pad(audio, (0, max(0, _FRAME - len(audio))))
+    window = np.hanning(_FRAME).astype(np.float32)
+    frames = np.lib.stride_tricks.sliding_window_view(padded, _FRAME)[::_HOP] * window
+    power = uniform_filter(np.abs(rfft(frames)) ** 2, (3, 2)).clip(0) / np.sum(window**2)
+    noise = 2 * np.quantile(power, 0.25, axis=0) + 1e-6 * power.mean() + 1e-30
+
+    times_s = (np.arange(len(power)) + 1) * FRAME_S
+    if take.call_s:
+        active = (take.call_s[0] <= times_s) & (times_s <= take.call_s[1])
+    else:
+        rise = np.sort(np.log1p(power / noise)[:, 2:], axis=1)
+        strength = median_filter(rise[:, -6:].mean(axis=1) - 0.5 * np.median(rise, axis=1), 5)
+        quiet, loud = np.quantile(strength, [0.15, 0.98])
+        active = strength >= quiet + 0.45 * (loud - quiet)
+    return Survey(active | ~active.any(), noise.astype(np.float32))
+
+
+def _takes_of(recording: Recording) -> Iterator[Take]:
+    if recording.labelled != "timed":
+        yield from _split(recording, recording.labels.pop(), 0, recording.seconds)
+        return
+    quiet_from_s = 0.0
+    for call in sorted(recording.calls, key=lambda call: call.start_s):
+        start_s = max(0, call.start_s - _CALL_MARGIN_S)
+        end_s = min(recording.seconds, call.end_s + _CALL_MARGIN_S)
+        if start_s - quiet_from_s > 1:
+            yield from _split(recording, BACKGROUND, quiet_from_s, start_s)
+        if end_s - start_s > _LONGEST_S or is_background(call.label):
+            label = BACKGROUND if is_background(call.label) else call.label
+            yield from _split(recording, label, start_s, end_s)
+        else:
+            call_s = (call.start_s - start_s, call.end_s - start_s)
+            yield Take(recording, call.label, start_s, end_s - start_s, call_s)
+        quiet_from_s = max(quiet_from_s, end_s)
+    if recording.seconds - quiet_from_s > 1:
+        yield from _split(recording, BACKGROUND, quiet_from_s, recording.seconds)
+
+
+def _split(recording: Recording, label: str, start_s: float, end_s: float) -> Iterator[Take]:
+    count = math.ceil((end_s - start_s) / _LONGEST_S)
+    seconds = (end_s - start_s) / count
+    for i in range(count):
+        yield Take(recording, label, start_s + i * seconds, seconds)
+
+
+def _odds(groups: Iterable[list[Take]]) -> tuple[list[Take], NDArray[np.float64]]:
+    takes: list[Take] = []
+    weights = []
+    for group in groups:
+        seconds = np.array([take.seconds for take in group])
+        weights.append(min(seconds.sum(), 600) ** 0.5 * seconds**0.5 / np.sum(seconds**0.5))
+        takes += group
+    return takes, np.cumsum(np.concatenate(weights))

@@ -1,0 +1,74 @@
+"""Recordings as the real detector scored them, for calibration and evaluation."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dsp.grid import BINS, Floats
+from nets.card import Card
+from nets.events import Event, find_events
+from nets.naming import Namer
+from nets.recording import Recording
+from nets.scorer import Scorer
+from nets.window import Window
+
+_PIECE_S = 60
+_FLAT_SPECTRA = np.ones((3, BINS), np.float32)  # an event's band plays no part here
+
+
+@dataclass(frozen=True)
+class Track:
+    recording: Recording
+    card: Card
+    times_s: NDArray[np.float64]  # [window, (start, end)]
+    scores: Floats  # [window, score]
+
+    def column(self, name: str) -> Floats:
+        return self.scores[:, self.card.score_names.index(name)]
+
+    def only(self, windows: NDArray[np.bool_]) -> "Track":
+        return Track(self.recording, self.card, self.times_s[windows], self.scores[windows])
+
+    def events(
+        self,
+        threshold: float | None = None,
+        species: Iterable[str] | None = None,
+        by: str = "whale",
+    ) -> list[Event]:
+        """The detector's events, or those that the score named `by` would open."""
+        threshold = self.card.threshold if threshold is None else threshold
+        hits = self.only(self.column(by) >= threshold)  # other windows only ever close events
+        if not len(hits.scores):
+            return []
+        names = self.card.score_names
+        windows = (
+            Window(1, start_s, end_s, dict(zip(names, scores, strict=True)), _FLAT_SPECTRA)
+            for (start_s, end_s), scores in zip(
+                hits.times_s.tolist(), hits.scores.tolist(), strict=True
+            )
+        )
+        return find_events(windows, 0.0, Namer(self.card, species))
+
+
+def score_recording(scorer: Scorer, recording: Recording) -> Track:
+    pieces = (
+        recording.read(start_s, min(start_s + _PIECE_S, recording.seconds))
+        for start_s in np.arange(0, recording.seconds, _PIECE_S)
+    )
+    return score_audio(scorer, recording, recording.rate_hz, pieces)
+
+
+def score_audio(
+    scorer: Scorer, recording: Recording, rate_hz: float, pieces: Iterable[Floats]
+) -> Track:
+    """Score mono audio, which stands for `recording`, from a cold start."""
+    stream = scorer.open(rate_hz)
+    parts = [_table(scorer.push(stream, piece[:, None])) for piece in pieces]
+    table = np.concatenate([part for part in (*parts, _table(scorer.finish(stream))) if len(part)])
+    return Track(recording, scorer.model.card, table[:, :2], table[:, 2:].astype(np.float32))
+
+
+def _table(windows: list[Window]) -> NDArray[np.float64]:
+    return np.array([[each.start_s, each.end_s, *each.scores.values()] for each in windows])

@@ -1,0 +1,153 @@
+"""From labelled recordings to a calibrated model file."""
+
+import hashlib
+import json
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from dsp.frontend import FRONT_ENDS
+from dsp.kernels import Kernels
+from nets import calibration
+from nets.card import Card
+from nets.errors import UserError
+from nets.examples import Examples, examples_of
+from nets.fitting import Fitting
+from nets.model import Model, save_model
+from nets.naming import UNIDENTIFIED
+from nets.network import ARCHITECTURE, CnnLstm
+from nets.recording import BACKGROUND, Recording, is_pinniped
+from nets.scenes import ANY_WHALE, SceneMaker
+from nets.scorer import Scorer, torch_device
+from nets.splits import set_aside
+from nets.takes import Takes
+from nets.tracks import score_recording
+
+FEWEST_EXAMPLES = 3
+MOST_CLASSES = 256
+
+Progress = Callable[[float, str], None]  # the share that is done, and what is being done
+
+
+@dataclass(frozen=True)
+class Recipe:
+    features: str = "aswt"
+    classes: tuple[str, ...] = ()  # those to name; by default, every label
+    not_whales: tuple[str, ...] = ()  # besides seals and walruses
+    ignore: tuple[str, ...] = ()
+    holdout_fold: int | None = None
+    rounds: int | None = None  # by default, more for more data
+    simulate: bool = True
+    seed: int = 0
+
+    def is_whale(self, label: str) -> bool:
+        return label != BACKGROUND and label not in self.not_whales and not is_pinniped(label)
+
+
+def plan(recordings: Sequence[Recording], recipe: Recipe) -> tuple[list[Recording], Card]:
+    """Check everything that can be checked. Gives the recordings to use, and the model's card."""
+    if recipe.features not in FRONT_ENDS:
+        raise UserError(f"Unknown features {recipe.features!r}. Use {', '.join(FRONT_ENDS)}.")
+    labels = sorted(set().union(*(each.labels for each in recordings)))
+    if unknown := [
+        n for n in (*recipe.classes, *recipe.not_whales, *recipe.ignore) if n not in labels
+    ]:
+        raise UserError(
+            f"No recording is labelled {unknown[0]!r}. The labels: {', '.join(labels)}."
+        )
+    fold = recipe.holdout_fold
+    if fold is not None and all(each.fold != fold for each in recordings):
+        raise UserError(
+            f"No recording is in fold {fold}. Folds come from a manifest's fold column."
+        )
+    used = [
+        each
+        for each in recordings
+        if (fold is None or each.fold != fold) and each.label not in recipe.ignore
+    ]
+    classes = [
+        label
+        for label in dict.fromkeys(recipe.classes or labels)
+        if label not in (BACKGROUND, ANY_WHALE, UNIDENTIFIED, *recipe.ignore)
+    ]
+    _check_classes(used, classes)
+    if not any(map(recipe.is_whale, labels)):
+        raise UserError("No label is a whale's, so there is nothing to detect. Add some calls.")
+
+    aside = set_aside(used, recipe.seed)
+    minutes = sum(each.seconds for each in used) / 60
+    recipe = replace(recipe, rounds=recipe.rounds or int(np.clip(minutes / 3, 4, 150)))
+    return used, Card(
+        architecture=ARCHITECTURE,
+        features=recipe.features,
+        species=tuple(label for label in classes if recipe.is_whale(label)),
+        others=tuple(label for label in classes if not recipe.is_whale(label)),
+        trained_groups=tuple(sorted({each.group for each in used} - aside)),
+        calibration_groups=tuple(sorted(aside)),
+        held_out_fold=fold,
+        recipe=json.loads(json.dumps(asdict(recipe))),
+        credits=tuple(sorted({each.credit for each in used if each.credit})),
+    )
+
+
+def train(
+    recordings: Sequence[Recording], recipe: Recipe, out: Path, kernels: Kernels, progress: Progress
+) -> Card:
+    """Write a model to `out`. An interrupted run leaves a checkpoint beside it, and resumes."""
+    if out.is_dir():
+        raise UserError(f"Cannot write {out}: it is a folder. Name a file.")
+    used, card = plan(recordings, recipe)
+    heard = [each for each in used if each.group not in card.calibration_groups]
+    if all(each.partial for each in heard if BACKGROUND in each.labels):
+        heard = [replace(each, partial=False) for each in heard]
+    takes = Takes(heard, recipe.ignore)
+    whales = set(filter(recipe.is_whale, takes.labels))
+    scenes = SceneMaker(takes, card.score_names[1:], simulate=recipe.simulate)
+    front_end = FRONT_ENDS[card.features](kernels)
+
+    def make(rng: np.random.Generator) -> Examples:
+        return examples_of(scenes.make(rng), front_end, card, whales)
+
+    torch.manual_seed(recipe.seed)
+    network = CnnLstm(len(card.species), len(card.others)).to(torch_device(kernels))
+    checkpoint, rounds = out.with_name(f"{out.name}.checkpoint"), card.recipe["rounds"]
+    contents = [(each.label, each.group, each.seconds, each.calls) for each in used]
+    job = hashlib.sha256(repr((card, contents)).encode()).hexdigest()
+    fitting = Fitting(network, rounds=rounds, seed=recipe.seed, checkpoint=checkpoint, job=job)
+    for done, loss in fitting.run(make):
+        progress(done / (rounds + 1), f"round {done} of {rounds}, loss {loss:.3f}")
+
+    progress(rounds / (rounds + 1), "calibrating")
+    scorer = Scorer(Model(out.stem, card, network), kernels)
+    tracks = [
+        score_recording(scorer, each) for each in used if each.group in card.calibration_groups
+    ]
+    threshold = calibration.whale_threshold(tracks)
+    naming = calibration.naming_threshold(tracks, threshold, whales)
+    card = card.model_copy(update={"threshold": threshold, "naming_threshold": naming})
+    save_model(out, network, card)
+    checkpoint.unlink()
+    return card
+
+
+def _check_classes(recordings: Sequence[Recording], classes: Sequence[str]) -> None:
+    if len(classes) > MOST_CLASSES:
+        raise UserError(
+            f"{len(classes)} classes are over the limit of {MOST_CLASSES}. Use --classes."
+        )
+    examples: Counter[str] = Counter()
+    for each in recordings:
+        examples.update([call.label for call in each.calls] or each.labels - {BACKGROUND})
+    if scarce := [
+        f"{name} ({examples[name]})" for name in classes if examples[name] < FEWEST_EXAMPLES
+    ]:
+        raise UserError(
+            f"Too few examples of {', '.join(scarce)}: a class needs {FEWEST_EXAMPLES} files or "
+            "annotations. Add some, or leave it out with --classes."
+        )
+    if not any(BACKGROUND in each.labels for each in recordings):
+        raise UserError("No example of background. Add recordings without calls, labelled so.")
