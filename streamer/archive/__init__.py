@@ -1,0 +1,1 @@
+"""Recordings on disk: reading them, and scanning them with the detector."""

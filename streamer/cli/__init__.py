@@ -1,0 +1,28 @@
+"""The `whale-stream` command. Each subcommand imports its heavy libraries when it runs."""
+
+import logging
+import os
+import sys
+
+from nets.errors import UserError
+
+
+def main() -> None:
+    # One BLAS thread: the products are small, and a pool's idle threads spin.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    from streamer.cli.app import app
+
+    for package in ("dsp", "nets", "streamer"):
+        logging.getLogger(package).addHandler(_Stderr())
+        logging.getLogger(package).setLevel(logging.INFO)
+    try:
+        app(prog_name="whale-stream")
+    except UserError as error:
+        sys.exit(f"Error: {error}")
+
+
+class _Stderr(logging.Handler):
+    """Looks the stream up each time, so that messages go above a live display."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        print(self.format(record), file=sys.stderr)

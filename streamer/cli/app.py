@@ -1,0 +1,22 @@
+import typer
+
+from streamer.cli import evaluate, live, network, scan, setup, train
+
+app = typer.Typer(
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+app.callback(invoke_without_command=True)(live.listen)
+for command in (
+    setup.devices,
+    setup.doctor,
+    setup.keygen,
+    network.send,
+    network.subscribe,
+    scan.scan,
+    train.train,
+    evaluate.evaluate,
+):
+    app.command()(command)

@@ -1,0 +1,91 @@
+import json
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nets.errors import UserError
+from streamer.cli import options as o
+from streamer.cli import train as t
+from streamer.cli.options import flag, given, option
+
+
+class Split(StrEnum):
+    group = "group"
+    random = "random"
+
+
+def evaluate(
+    data: t.Data,
+    out: Annotated[Path, option("DIR", "Where to write JSON and pictures.")] = Path("evaluation"),
+    model: Annotated[list[Path] | None, option("PATH", "Default: the shipped model.")] = None,
+    allow_seen: Annotated[bool, flag("--allow-seen", "Also score what a model heard.")] = False,
+    cross_validate: Annotated[bool, flag("--train", "Cross-validate: a model a fold.")] = False,
+    split: Annotated[Split | None, typer.Option(help="With --train. Default: group.")] = None,
+    folds: Annotated[int | None, option("N", "Default: the manifest's own, or 3.", min=2)] = None,
+    features: t.Features = None,
+    classes: t.Classes = None,
+    not_whales: t.NotWhales = None,
+    ignore: t.Ignore = None,
+    rounds: t.Rounds = None,
+    real_only: t.RealOnly = False,
+    seed: t.Seed = 0,
+    label_column: t.LabelColumn = None,
+    label: t.Label = None,
+    backend: o.BackendChoice = None,
+) -> None:
+    """Judge a model on tapes and sites that it has not heard."""
+    plain = given(features=features, rounds=rounds)
+    for_training = given(split=split, folds=folds, classes=classes, not_whales=not_whales)
+    for_training |= given(ignore=ignore, real_only=real_only) | plain
+    if cross_validate and model:
+        raise UserError("Give --model or --train, not both.")
+    if for_training and not cross_validate:
+        raise UserError(f"--{next(iter(for_training)).replace('_', '-')} goes with --train.")
+    recordings = t.read_data(data, label_column, label)
+
+    import torch
+
+    from nets.atomic import replacing
+    from nets.evaluation import pictures, protocol, summary
+    from nets.model import SHIPPED, load_model
+    from nets.scorer import usable_kernels
+    from nets.splits import with_folds
+    from streamer.cli.progress import show_progress
+
+    kernels = usable_kernels(backend.value if backend else "auto")
+    try:
+        out.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise UserError(
+            f"Cannot make the folder {out}: {error.strerror}. Give another --out."
+        ) from None
+    if cross_validate:
+        recordings = with_folds(recordings, folds, by_group=split != Split.random, seed=seed)
+        recipe = t.make_recipe(
+            classes, not_whales, ignore, simulate=not real_only, seed=seed, **plain
+        )
+        with show_progress() as progress:
+            models = protocol.train_folds(recordings, recipe, out, kernels, progress)
+    else:
+        models = [load_model(path) for path in model or [SHIPPED]]
+    torch.set_num_threads(1)
+    with show_progress() as progress:
+        report = protocol.evaluate(
+            models, recordings, kernels, progress, allow_seen=allow_seen, seed=seed
+        )
+
+    with replacing(out / "report.json", "w") as file:
+        json.dump(report, file, indent=1)
+    for name, title in summary.TITLES.items():
+        (out / f"{name}.png").unlink(
+            missing_ok=True
+        )  # an earlier run's must not pass for this one's
+        if report[name] is not None:
+            print(title, *summary.summarise(report[name]), "", sep="\n")
+            with replacing(out / f"{name}.png") as file:
+                pictures.draw(report[name], title, file)
+    if report["left_out_as_seen"]:
+        print(f"Left out {report['left_out_as_seen']} files that the model has heard.")
+    print(f"Wrote {out / 'report.json'} and its pictures.")

@@ -1,0 +1,75 @@
+import json
+import signal
+from contextlib import suppress
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nets.errors import UserError
+from streamer.cli import options as o
+from streamer.cli.options import flag, given, option
+
+
+def send(
+    paths: Annotated[list[Path] | None, typer.Argument(help="Recordings to send.")] = None,
+    device: o.Devices = None,
+    rate: o.Rate = None,
+    channels: o.Channels = None,
+    file: o.Files = None,
+    speed: o.Speed = None,
+    demo: o.Demo = False,
+    name: o.Name = None,
+    bind: Annotated[str | None, option("ENDPOINT", "Default: tcp://127.0.0.1:5555.")] = None,
+    connect: Annotated[str | None, option("ENDPOINT", "A detector's --zmq-listen.")] = None,
+    duration: o.Duration = None,
+    key: o.Key = None,
+    allow: o.Allow = None,
+    server_key: o.ServerKey = None,
+    insecure: o.Insecure = False,
+) -> None:
+    """Publish a soundcard or files as audio messages.
+
+    Files wait for a subscriber, and go one after another.
+    """
+    if bind and connect:
+        raise UserError("Give --bind or --connect, not both.")
+    stop = o.stop_on_signals()
+    from streamer.cli.inputs import choose_inputs
+    from streamer.sender import DEFAULT_BIND, Sender
+    from streamer.settings import Settings, validated
+    from streamer.sockets import Network, Security
+
+    files = [*(paths or []), *(file or [])] or None
+    inputs, required_cards = choose_inputs(
+        given(device=device, file=files, demo=demo),
+        given(rate=rate, channels=channels, speed=speed, name=name),
+    )
+    validated(Settings, given(duration=duration))
+    with Network(Security(key, allow or (), insecure)) as network:
+        sender = Sender(network, connect or bind or DEFAULT_BIND, server_key, bind=not connect)
+        sender.run(inputs, required_cards, stop, duration)
+
+
+def subscribe(
+    endpoint: Annotated[
+        str, typer.Argument(help="A station's --publish.")
+    ] = "tcp://127.0.0.1:5556",
+    topic: Annotated[list[str] | None, option("PREFIX", "Default: detection/ and event/.")] = None,
+    as_json: Annotated[bool, flag("--json", "One JSON object a line, with its topic.")] = False,
+    since: Annotated[int | None, option("SEQ", "First fetch what came after SEQ.", min=0)] = None,
+    replay: Annotated[str | None, option("ENDPOINT", "The station's --replay, if set.")] = None,
+    key: o.Key = None,
+    server_key: o.ServerKey = None,
+) -> None:
+    """Print a station's messages."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        from streamer.client import CALL_TOPICS, follow
+        from streamer.lines import describe
+
+        route = given(since=since, replay=replay, key=key, server_key=server_key)
+        for name, body in follow(endpoint, topics=topic or CALL_TOPICS, **route):
+            print(
+                json.dumps({"topic": name} | body) if as_json else describe(name, body), flush=True
+            )

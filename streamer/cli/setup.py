@@ -1,0 +1,44 @@
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from streamer.cli import options as o
+from streamer.cli.options import option
+
+
+def devices() -> None:
+    """List the soundcards that can record."""
+    from streamer.sources.portaudio import list_cards
+
+    cards = list_cards()
+    for card in cards:
+        print(f"{card}, {card.channels} channel(s), {card.rate_hz:g} Hz")
+    if not cards:
+        print("No input device is connected, or every one is in use.", file=sys.stderr)
+
+
+def doctor(
+    station_file: Annotated[Path | None, typer.Argument(help="The same as --config.")] = None,
+    config: o.Config = None,
+) -> None:
+    """Check the installation and a station file, and say how to mend each fault."""
+    from streamer.doctor import examine
+
+    faults = 0
+    for finding in examine(config or station_file):
+        print(f"{finding.verdict:<6}{finding.subject}: {finding.text}", flush=True)
+        faults += finding.verdict == "FAULT"
+    raise typer.Exit(1 if faults else 0)
+
+
+def keygen(
+    name: Annotated[str, typer.Argument(help="Whose key it is.")] = "station",
+    out: Annotated[Path, option("DIR", "Where to write it.")] = Path(),
+) -> None:
+    """Make a CURVE key pair, for ZeroMQ beyond this machine."""
+    from streamer.keys import make_keys
+
+    public, secret = make_keys(name, out)
+    print(f"{public}: public; copy it to the other side\n{secret}: secret; keep it here")

@@ -1,0 +1,82 @@
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from nets.errors import UserError
+from streamer.cli import options as o
+from streamer.cli.options import flag, given, option
+
+if TYPE_CHECKING:
+    from nets.recording import Recording
+    from nets.training import Recipe
+
+Data = Annotated[
+    Path,
+    typer.Argument(
+        help="A manifest, a folder with one, folders named by label, or annotated audio."
+    ),
+]
+Features = Annotated[str | None, option("F", "aswt (the default), swt or stft.")]
+Classes = Annotated[str | None, option("A,B", "The labels to name. Default: all.")]
+NotWhales = Annotated[str | None, option("A,B", "Labels to raise no detection, besides seals.")]
+Ignore = Annotated[str | None, option("A,B", "Labels to leave out.")]
+Rounds = Annotated[int | None, option("N", "Rounds of training. Default: by the data.", min=1)]
+Seed = Annotated[int, option("N", "Seeds every random choice.", min=0, max=2**31)]
+RealOnly = Annotated[bool, flag("--real-only", "Add no simulated calls or noises.")]
+LabelColumn = Annotated[str | None, option("NAME", "The Raven column that holds the label.")]
+Label = Annotated[str | None, option("NAME", "The label of annotations that have none.")]
+
+
+def train(
+    data: Data,
+    out: Annotated[Path, option("MODEL", "The model file to write.")],
+    features: Features = None,
+    net: Annotated[str, option("N", "The network.")] = "cnn-lstm",
+    classes: Classes = None,
+    not_whales: NotWhales = None,
+    ignore: Ignore = None,
+    holdout_fold: Annotated[int | None, option("K", "Leave out a manifest's fold K.")] = None,
+    rounds: Rounds = None,
+    seed: Seed = 0,
+    real_only: RealOnly = False,
+    label_column: LabelColumn = None,
+    label: Label = None,
+    backend: o.BackendChoice = None,
+) -> None:
+    """Train a model. Repeat the command to resume an interrupted run."""
+    if net != "cnn-lstm":
+        raise UserError(f"Unknown network {net!r}. Use cnn-lstm.")
+    recordings = read_data(data, label_column, label)
+    from nets import training
+    from nets.scorer import usable_kernels
+    from streamer.cli.progress import show_progress
+
+    plain = given(features=features, holdout_fold=holdout_fold, rounds=rounds, seed=seed)
+    recipe = make_recipe(classes, not_whales, ignore, simulate=not real_only, **plain)
+    training.plan(recordings, recipe)
+    kernels = usable_kernels(backend.value if backend else "auto")
+    with show_progress() as progress:
+        card = training.train(recordings, recipe, out, kernels, progress)
+    print(f"Wrote {out}: {', '.join(card.score_names)}; threshold {card.threshold:g}")
+
+
+def read_data(data: Path, label_column: str | None, label: str | None) -> list["Recording"]:
+    from streamer.datasets.annotations import Labelling
+    from streamer.datasets.folders import read_dataset
+
+    return read_dataset(data, Labelling(label_column, label))
+
+
+def make_recipe(
+    classes: str | None, not_whales: str | None, ignore: str | None, **plain: Any
+) -> "Recipe":
+    from nets.recording import as_label
+    from nets.training import Recipe
+
+    def labels(text: str | None) -> tuple[str, ...]:
+        return tuple(filter(None, map(as_label, (text or "").split(","))))
+
+    return Recipe(
+        classes=labels(classes), not_whales=labels(not_whales), ignore=labels(ignore), **plain
+    )

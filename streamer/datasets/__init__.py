@@ -1,0 +1,1 @@
+"""Labelled audio on disk: a manifest, annotated recordings, or folders named by label."""

@@ -1,0 +1,68 @@
+"""Raven selection tables and Audacity label tracks."""
+
+import re
+from dataclasses import dataclass
+from pathlib import Path, PureWindowsPath
+
+from nets.errors import UserError
+from nets.recording import as_label
+from streamer.datasets.files import Annotation
+from streamer.datasets.tables import Row, parse_number, read_lines, read_table
+
+_LABEL_COLUMNS = ("species", "annotation", "label", "class", "common_name", "tags")
+
+
+@dataclass(frozen=True)
+class Labelling:
+    column: str | None = None  # the Raven column that holds the label
+    fallback: str | None = None  # the label of annotations that have none
+
+
+Placed = tuple[str | None, Annotation]  # with the recording's file name, if the table gives it
+
+
+def read_annotations(path: Path, labelling: Labelling) -> list[Placed] | None:
+    """None if the file is neither kind of table."""
+    rows = read_table(path, "begin_time_s", "end_time_s")
+    if rows is not None:
+        return [_selection(row, labelling) for row in rows]
+    return _label_track(path, labelling)
+
+
+def _selection(row: Row, labelling: Labelling) -> Placed:
+    wanted = [as_label(labelling.column)] if labelling.column else _LABEL_COLUMNS
+    column = next((column for column in wanted if column in row.cells), None)
+    label = as_label(row.text(column or "") or labelling.fallback or "")
+    if not label:
+        raise row.error(
+            f"no label in {column or labelling.column or 'the usual columns'}. Name the column "
+            f"with --label-column (it has {', '.join(row.cells)}), or give one with --label"
+        )
+    start_s, end_s = row.number("begin_time_s"), row.number("end_time_s")
+    if row.text("file_offset_s"):  # over several files, Begin Time runs on from one to the next
+        start_s, end_s = row.number("file_offset_s"), row.number("file_offset_s") + end_s - start_s
+    file = PureWindowsPath(row.text("begin_file") or row.text("begin_path")).name or None
+    channel = int(row.number("channel")) if row.text("channel") else 1
+    return file, Annotation(start_s, end_s, label, f"{row.path}, line {row.line}", channel)
+
+
+def _label_track(path: Path, labelling: Labelling) -> list[Placed] | None:
+    placed: list[Placed] = []
+    has_text = False
+    for number, line in enumerate(read_lines(path), 1):
+        cells = [
+            cell.strip('" ') for cell in re.split(r"\s*[\t;]\s*|\s+", line.strip(), maxsplit=2)
+        ]
+        if not any(cells) or cells[0] == "\\":  # the line under a label gives its frequencies
+            continue
+        has_text, place = True, f"{path}, line {number}"
+        start_s, end_s = (parse_number(cell) for cell in [*cells, ""][:2])
+        if start_s is None or end_s is None:
+            if placed:
+                raise UserError(f"{place}: expected a start, an end and a label, between tabs.")
+            continue
+        label = as_label("".join(cells[2:]) or labelling.fallback or "")
+        if not label:
+            raise UserError(f"{place}: the label is empty. Give one for all such with --label.")
+        placed.append((None, Annotation(start_s, end_s, label, place)))
+    return None if has_text and not placed else placed

@@ -1,0 +1,50 @@
+"""A file on disk as a `Recording`."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from nets.errors import UserError
+from nets.recording import Call, Recording
+from streamer.archive.audio import AudioFile
+
+_POINT_LABEL_S = 0.5  # a label without a length reaches this far each way
+_END_SLACK_S = 0.05
+
+
+@dataclass(frozen=True)
+class Annotation:
+    start_s: float
+    end_s: float
+    label: str
+    place: str  # its table and line, for messages
+    channel: int = 1
+
+
+def open_recording(
+    path: Path, annotations: Iterable[Annotation] = (), channel: int = 1, **fields: Any
+) -> Recording:
+    file = AudioFile(path)
+    calls = tuple(dict.fromkeys(_call(each, file) for each in annotations))
+    read = partial(file.read_channel, channel)
+    name = str(path) if channel == 1 else f"{path} channel {channel}"
+    return Recording(
+        name, rate_hz=file.rate_hz, seconds=file.seconds, read=read, calls=calls, **fields
+    )
+
+
+def _call(annotation: Annotation, file: AudioFile) -> Call:
+    start_s, end_s, where = annotation.start_s, annotation.end_s, annotation.place
+    if not 0 <= start_s <= end_s:
+        raise UserError(f"{where}: {start_s:g} to {end_s:g} s is not a span of time. Correct it.")
+    if end_s > file.seconds + _END_SLACK_S or start_s > file.seconds:
+        raise UserError(
+            f"{where}: the annotation ends at {end_s:g} s, past the end of {file.path} "
+            f"({file.seconds:g} s). Check that it belongs to this recording."
+        )
+    if not 1 <= annotation.channel <= file.channels:
+        raise UserError(f"{where}: {file.path} has no channel {annotation.channel}.")
+    reach_s = _POINT_LABEL_S if start_s == end_s else 0
+    return Call(max(0, start_s - reach_s), min(file.seconds, end_s + reach_s), annotation.label)

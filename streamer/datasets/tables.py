@@ -1,0 +1,92 @@
+"""Tables as people save them: any separator, letter case or column order, under any title."""
+
+import csv
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from nets.errors import UserError
+from nets.recording import as_label
+
+_LARGEST_BYTES = 256 << 20
+_TITLE_LINES = 20
+
+
+@dataclass(frozen=True)
+class Row:
+    path: Path
+    line: int
+    cells: dict[str, str]  # by column, spelt as `as_label` spells it
+
+    def text(self, column: str) -> str:
+        return self.cells.get(column, "")
+
+    def required(self, column: str) -> str:
+        if not self.text(column):
+            raise self.error(f"{column} is empty. Fill it in, or delete the row")
+        return self.text(column)
+
+    def number(self, column: str) -> float:
+        number = parse_number(self.required(column))
+        if number is None:
+            raise self.error(f"{column} is {self.text(column)!r}. Write a plain number, like 12.5")
+        return number
+
+    def error(self, problem: str) -> UserError:
+        return UserError(f"{self.path}, line {self.line}: {problem}.")
+
+
+def parse_number(text: str) -> float | None:
+    """A decimal point or a decimal comma. Nobody groups the digits of a time in seconds."""
+    try:
+        number = float(text.replace(",", "."))
+    except ValueError:
+        return None
+    return number if math.isfinite(number) else None
+
+
+def read_lines(path: Path) -> list[str]:
+    try:
+        if path.stat().st_size > _LARGEST_BYTES:
+            raise UserError(f"{path} is over {_LARGEST_BYTES >> 20} MB. Split it.")
+        text = path.read_text("utf-8-sig")
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        text = "\0"
+    if "\0" in text:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.")
+    return re.findall(r"[^\n]*\n|[^\n]+", text)
+
+
+def read_table(path: Path, *required: str) -> list[Row] | None:
+    """The rows under the first line that names the `required` columns, or None if none does."""
+    lines = read_lines(path)
+    for number, line in enumerate(lines[:_TITLE_LINES]):
+        for separator in "\t,;|":
+            columns = [as_label(cell) for cell in line.split(separator)]
+            if set(required) <= set(columns):
+                return list(_rows(path, lines, number, separator))
+    return None
+
+
+def _rows(path: Path, lines: list[str], header: int, separator: str) -> Iterator[Row]:
+    reader = csv.reader(lines[header:], delimiter=separator, skipinitialspace=True, strict=True)
+    try:
+        columns = [as_label(cell) for cell in next(reader)]
+        for cells in reader:
+            row = Row(path, header + reader.line_num, {})
+            if any(cell.strip() for cell in cells[len(columns) :]):
+                raise row.error(
+                    f"it has more cells than the header. Quote any that hold {separator!r}"
+                )
+            for column, cell in zip(columns, cells, strict=False):
+                row.cells.setdefault(column, cell.strip())
+            if any(row.cells.values()) and [as_label(cell) for cell in cells] != columns:
+                yield row
+    except csv.Error as error:
+        raise UserError(
+            f"{path}, line {header + reader.line_num}: {error}. Check its quotes."
+        ) from None

@@ -1,0 +1,147 @@
+"""Checking an installation and a station file by trying each part as the station would."""
+
+import shutil
+import tempfile
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from threading import Event
+from typing import Literal
+
+from nets.errors import UserError
+from nets.model import load_model
+from nets.naming import Namer
+from nets.scorer import Scorer, usable_kernels
+from streamer.live.clock import SystemClocks
+from streamer.outputs.http import serve_metrics
+from streamer.outputs.metrics import Metrics
+from streamer.outputs.outbox import alert_targets
+from streamer.outputs.publisher import bind_publisher
+from streamer.settings import Hydrophone, Settings, read_station_file
+from streamer.sockets import Network, replay_endpoint
+from streamer.sources.base import Block
+from streamer.sources.demo import simulated_blocks
+from streamer.sources.opening import open_sources
+from streamer.sources.portaudio import list_cards
+from streamer.store.record import locked
+from streamer.store.schema import DATABASE, check_version, open_for_reading
+from streamer.workers import Workers
+
+_LISTEN_S = 6.0
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Literal["ok", "note", "FAULT"]
+    subject: str
+    text: str
+
+
+def examine(station_file: Path | None) -> Iterator[Finding]:
+    try:
+        settings = Settings() if station_file is None else read_station_file(station_file)
+        inputs = settings.inputs()
+    except UserError as error:
+        yield Finding("FAULT", "station file", str(error))
+        return
+    yield _finding("detector", partial(_detector, settings))
+    needs_cards = station_file is None or any(spec.device for spec in inputs)
+    yield _finding("soundcards", _cards, "FAULT" if needs_cards else "note")
+    yield _finding("ports", partial(_ports, settings))
+    yield _finding("record", partial(_record, settings))
+    if settings.alerts.urls:
+        yield _finding("alerts", lambda: f"{len(alert_targets(settings.alerts.urls))} valid URL(s)")
+    if station_file is not None and not inputs:
+        yield Finding("FAULT", "station file", "It lists no input. Add a [[hydrophone]].")
+    for spec in inputs:
+        if spec.name or all(other.endpoint != spec.endpoint for other in inputs if other.name):
+            yield _finding(str(spec.name or spec.endpoint), partial(_hear, settings, spec))
+
+
+def _finding(
+    subject: str, check: Callable[[], str], failing: Literal["note", "FAULT"] = "FAULT"
+) -> Finding:
+    try:
+        return Finding("ok", subject, check())
+    except UserError as error:
+        return Finding(failing, subject, str(error))
+
+
+def _detector(settings: Settings) -> str:
+    model = load_model(settings.model)
+    for species in (settings.species, *(spec.species for spec in settings.hydrophone)):
+        Namer(model.card, species)
+    scorer = Scorer(model, usable_kernels(settings.backend))
+    stream, blocks = scorer.open(10_000), simulated_blocks()
+    peak = max(w.scores["whale"] for _ in range(200) for w in scorer.push(stream, next(blocks)))
+    return f"{model.name} on the {scorer.kernels.name} back end gives a simulated call {peak:.2f}"
+
+
+def _cards() -> str:
+    return ", ".join(card.name for card in list_cards()) or "PortAudio works, and finds no input"
+
+
+def _ports(settings: Settings) -> str:
+    replay = settings.replay or replay_endpoint(settings.publish)
+    with (
+        Network(settings.security) as network,
+        serve_metrics(settings.metrics, Metrics(SystemClocks())),
+    ):
+        held = [bind_publisher(network, endpoint) for endpoint in (settings.publish, replay)]
+        for socket in held:
+            socket.close()
+    return f"{settings.publish}, {replay} and {settings.metrics} are free"
+
+
+def _record(settings: Settings) -> str:
+    folder = settings.data_folder
+    existing = next(each for each in (folder, *folder.resolve().parents) if each.exists())
+    try:
+        tempfile.TemporaryFile(dir=existing).close()
+    except OSError as error:
+        raise UserError(
+            f"Cannot write in {existing}: {error.strerror}. Set another data_dir."
+        ) from None
+    if (folder / DATABASE).exists():
+        with locked(folder), closing(open_for_reading(folder)) as database:
+            check_version(database, folder / DATABASE)
+    clips_gb = sum(path.stat().st_size for path in folder.glob("clips/*/*.wav")) / 1e9
+    free_gb = shutil.disk_usage(existing).free / 1e9
+    if free_gb + clips_gb < settings.clip_quota_gb:
+        raise UserError(
+            f"{folder} has only {free_gb:.1f} GB free. Free more, or lower clip_quota_gb."
+        )
+    return f"{folder} has {free_gb:.0f} GB free"
+
+
+@dataclass
+class _FirstBlock:
+    name: str | None
+    heard: Event = field(default_factory=Event)
+    block: Block | None = None
+    rejected: str | None = None
+
+    def put(self, block: Block) -> None:
+        if self.name in (None, block.name):
+            self.block = block
+            self.heard.set()
+
+    def reject(self, reason: str) -> None:
+        self.rejected = reason
+
+
+def _hear(settings: Settings, spec: Hydrophone) -> str:
+    first = _FirstBlock(spec.name)
+    with Network(settings.security) as network, Workers(first.heard) as workers:
+        ((source, _),) = open_sources([spec], network, {str(spec.device)})
+        workers.start(partial(source.run, first))
+        first.heard.wait(_LISTEN_S)
+    if first.block is not None:
+        return f"{first.block.samples.shape[1]} channel(s) at {first.block.rate_hz:g} Hz"
+    if first.rejected:
+        raise UserError(f"Its messages are rejected ({first.rejected}). See docs/messages.md.")
+    raise UserError(
+        f"No audio in {_LISTEN_S:g} s. Check that its sender runs, the address, and any keys."
+    )

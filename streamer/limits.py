@@ -1,0 +1,22 @@
+"""The stated limits on input. Past one, input is refused at once."""
+
+from nets.errors import UserError
+
+MIN_RATE_HZ = 500
+MAX_RATE_HZ = 768_000
+MAX_CHANNELS = 256  # of one source
+MAX_SAMPLES_PER_S = 16 * MAX_RATE_HZ  # of one live source, over all of its channels
+MAX_STATION_CHANNELS = 4096
+MAX_STATION_RING_BYTES = 4 << 30
+MAX_MESSAGE_BYTES = 16 << 20
+MAX_HEADER_BYTES = 4096
+
+
+def check_format(what: str, rate_hz: float, channels: int, *, live: bool = True) -> None:
+    if not MIN_RATE_HZ <= rate_hz <= MAX_RATE_HZ:
+        raise UserError(
+            f"{what} has a rate of {rate_hz:g} Hz. Use {MIN_RATE_HZ} to {MAX_RATE_HZ} Hz."
+        )
+    most = min(MAX_CHANNELS, int(MAX_SAMPLES_PER_S // rate_hz)) if live else MAX_CHANNELS
+    if not 1 <= channels <= most:
+        raise UserError(f"{what} has {channels} channels. At {rate_hz:g} Hz, use 1 to {most}.")

@@ -1,0 +1,171 @@
+"""One source's audio between its capture thread and the scoring loop."""
+
+import math
+from collections import deque
+from collections.abc import Callable
+from dataclasses import dataclass
+from threading import Condition
+from typing import Any
+
+from numpy.typing import NDArray
+
+from streamer.live.clock import SystemClocks
+from streamer.live.ring import Ring
+from streamer.settings import Hydrophone
+from streamer.sources.base import Block
+
+RING_S = 18  # up to 7 for the lead-in and windows in progress; the rest is backlog
+
+_PIECE_S = 2.0  # a long block is written in pieces, so that it need not fit the ring
+_BURST_AGE_S = 2.0
+_RESTART_JUMP_S = 5.0
+_LONGEST_GAP_S = 30 * 86_400
+_MAX_CHUNKS = 20_000
+
+
+@dataclass(eq=False)
+class Run:
+    """Audio in one format, with one count of samples."""
+
+    id: str | None
+    rate_hz: float
+    channels: int
+    ring: Ring
+    next_index: int
+
+
+@dataclass(slots=True)
+class Chunk:
+    run: Run
+    index: int  # of its first frame in the run
+    position: int  # of its first frame in the ring
+    frames: int
+    arrived: float  # on the monotonic clock
+    origin_s: float  # see `SampleClock`
+    stated: bool
+    after_overrun: bool
+
+
+def ring_bytes(block: Block) -> int:
+    return math.ceil(RING_S * block.rate_hz) * block.samples[:1].nbytes
+
+
+class Feed:
+    def __init__(
+        self, spec: Hydrophone, owner: object, clocks: SystemClocks, wake: Callable[[], None]
+    ) -> None:
+        self.spec = spec
+        self.owner = owner  # the one source that may write under this name
+        self.learnt = False  # from the network, rather than configured
+        self.run: Run | None = None
+        self.last_arrival = clocks.monotonic()
+        self.burst_s = 0.0  # the length of its recent blocks
+        self.closed = False
+        self._clocks = clocks
+        self._wake = wake
+        self._chunks: deque[Chunk] = deque()
+        self._room = Condition()
+        self._held_since = 0.0
+        self._overran = False
+        self._retired_runs: deque[str] = deque(maxlen=8)
+
+    @property
+    def patience_s(self) -> float:
+        """How long it may be quiet before it is down."""
+        return 3.0 + 2 * min(self.burst_s, 30.0)
+
+    @property
+    def has_backlog(self) -> bool:
+        return bool(self._chunks)
+
+    def is_quiet(self, now: float) -> bool:
+        return now - self.last_arrival > self.patience_s
+
+    def starts_run(self, block: Block) -> bool:
+        run = self.run
+        if run is None or (run.id, run.rate_hz) != (block.run, block.rate_hz):
+            return True
+        if (run.channels, run.ring.buffer.dtype) != (block.samples.shape[1], block.samples.dtype):
+            return True
+        ahead_s = (block.sample_index - run.next_index) / run.rate_hz
+        went_back = block.sample_index == 0 or ahead_s < -_RESTART_JUMP_S
+        # Going by the index after a silence keeps one corrupt index from deafening a run for good.
+        by_index = block.run is None or self.is_quiet(self._clocks.monotonic())
+        return ahead_s > _LONGEST_GAP_S or (went_back and by_index)
+
+    def put(self, block: Block, *, starts_run: bool) -> str | None:
+        """Copy a block into the ring. Returns the reason if it is dropped instead."""
+        now = self._clocks.monotonic()
+        if starts_run:
+            if block.run in self._retired_runs and not self.is_quiet(now):
+                return "late"
+            self._start_run(block)
+        run = self.run
+        assert run is not None
+        if block.end_index <= run.next_index:
+            return "duplicate" if block.end_index == run.next_index else "late"
+
+        self.last_arrival = now
+        self.burst_s = max(len(block.samples) / run.rate_hz, 0.9 * self.burst_s)
+        if block.time_s is None:
+            origin_s = self._clocks.wall() - block.end_index / run.rate_hz
+        else:
+            origin_s = block.time_s - block.sample_index / run.rate_hz
+        size = int(_PIECE_S * run.rate_hz)
+        for index in range(max(block.sample_index, run.next_index), block.end_index, size):
+            piece = block.samples[index - block.sample_index :][:size]
+            self._write(run, piece, index, origin_s, stated=block.time_s is not None)
+        run.next_index = block.end_index
+        return None
+
+    def take(self) -> list[Chunk]:
+        with self._room:
+            chunks = list(self._chunks)
+            self._chunks.clear()
+        return chunks
+
+    def release(self, run: Run, position: int) -> None:
+        with self._room:
+            run.ring.released = max(run.ring.released, position)
+            self._room.notify()
+
+    def _start_run(self, block: Block) -> None:
+        if self.run is not None and self.run.id not in (None, block.run):
+            self._retired_runs.append(str(self.run.id))
+        if block.run in self._retired_runs:
+            self._retired_runs.remove(str(block.run))
+        channels = block.samples.shape[1]
+        ring = Ring(math.ceil(RING_S * block.rate_hz), channels, block.samples.dtype)
+        self.run = Run(block.run, block.rate_hz, channels, ring, block.sample_index)
+
+    def _write(
+        self, run: Run, samples: NDArray[Any], index: int, origin_s: float, *, stated: bool
+    ) -> None:
+        with self._room:
+            while run.ring.free < len(samples) and self._worth_waiting():
+                self._room.wait(0.05)
+            if run.ring.free < len(samples) or len(self._chunks) >= _MAX_CHUNKS:
+                self._overran = True
+                return
+            now = self.last_arrival = self._clocks.monotonic()
+            last = self._chunks[-1] if self._chunks else None
+            if last is None:
+                self._held_since = now
+            if (
+                last is not None
+                and (last.run, last.index + last.frames) == (run, index)
+                and now - last.arrived < 0.001
+                and abs(origin_s - last.origin_s) < 0.01
+            ):
+                last.frames += len(samples)
+            else:
+                place = (run, index, run.ring.written, len(samples))
+                self._chunks.append(Chunk(*place, now, origin_s, stated, self._overran))
+            run.ring.write(samples)
+            self._overran = False
+        self._wake()
+
+    def _worth_waiting(self) -> bool:
+        """A burst fills the ring at once and drains as fast. A slow scorer is not waited for."""
+        fresh = self._clocks.monotonic() - self._held_since < _BURST_AGE_S
+        return not self.closed and (fresh or not self.spec.is_live)

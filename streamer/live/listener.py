@@ -1,0 +1,133 @@
+"""One source as the scoring loop sees it: gaps, outages, backlog and state."""
+
+import math
+from collections.abc import Iterator
+
+from nets.scorer import Scorer
+from streamer.live.clock import SampleClock, SystemClocks
+from streamer.live.feed import Chunk, Feed, Run
+from streamer.live.reports import Gone, Lost, Report, State, Status
+from streamer.live.stretch import Stretch
+from streamer.names import channel_names
+
+STATUS_EVERY_S = 5.0
+LAGGING_S = 1.0
+MAX_BACKLOG_S = 8.0
+
+_KEPT_BACKLOG_S = 4.0  # longer than a window, so that even an overloaded station scores some
+_SHORTEST_STRETCH_S = 0.25  # scraps between gaps would each cost a whole window
+
+
+class Listener:
+    def __init__(self, feed: Feed, scorer: Scorer, clocks: SystemClocks) -> None:
+        self.feed = feed
+        self.stretch: Stretch | None = None
+        self._scorer = scorer
+        self._clocks = clocks
+        self._sources = channel_names(str(feed.spec.name), feed.spec.channels or 1)
+        self._run: Run | None = None
+        self._clock: SampleClock | None = None
+        self._next_index = 0
+        self._gap_reason = "stopped"
+        self._down_since: float | None = None
+        self._lost_s = 0.0
+        self._backlog_s = 0.0
+        self._lagging_until = -math.inf
+        self._told: dict[str, tuple[State, float]] = {}
+
+    def drain(self) -> Iterator[Report]:
+        """Move what has arrived into the transform's buffer, ready to be scored."""
+        chunks, now = self.feed.take(), self._clocks.monotonic()
+        if not chunks:
+            return
+        self._backlog_s = now - chunks[0].arrived
+        if self.feed.spec.is_live and self._backlog_s > LAGGING_S:
+            self._lagging_until = now + STATUS_EVERY_S
+        shedding = self.feed.spec.is_live and self._backlog_s > MAX_BACKLOG_S
+        for chunk in chunks:
+            yield from self._meet(chunk)
+            if shedding and now - chunk.arrived > _KEPT_BACKLOG_S:
+                yield from self.end_stretch("shed")
+                yield from self._lose("shed", chunk.frames / chunk.run.rate_hz)
+                self.feed.release(chunk.run, chunk.position + chunk.frames)
+                continue
+            if self.stretch is None:
+                assert self._clock is not None
+                spec = self.feed.spec
+                self.stretch = Stretch(chunk, spec, self._clock, self._scorer, self._gap_reason)
+            self.stretch.push(chunk)
+
+    def release(self) -> None:
+        if self.stretch is not None and self.stretch.keep_from > self.stretch.run.ring.released:
+            self.feed.release(self.stretch.run, self.stretch.keep_from)
+
+    def check(self) -> Iterator[Report]:
+        """Notice an outage, and give the statuses that are due."""
+        now = self._clocks.monotonic()
+        if self.feed.is_quiet(now) and self._down_since is None and not self.feed.has_backlog:
+            self._down_since, self._backlog_s = self.feed.last_arrival, 0.0
+            yield from self.end_stretch("down")
+        for row, source in enumerate(self._sources):
+            state = self._state(row, now)
+            told, told_at = self._told.get(source, (None, -math.inf))
+            if state and (state != told or now - told_at >= STATUS_EVERY_S):
+                self._told[source] = (state, now)
+                facts = (state, self._lost_s, self._backlog_s, state != told)
+                yield Status(source, self.feed.spec, self._clocks.wall(), *facts)
+
+    def end_stretch(self, reason: str) -> Iterator[Report]:
+        stretch, self.stretch = self.stretch, None
+        if stretch is None:
+            return
+        self._gap_reason = reason
+        if stretch.seconds < _SHORTEST_STRETCH_S and reason not in ("stopped", "down"):
+            self._scorer.discard(stretch.stream)
+            yield from self._lose("fragment", stretch.seconds)
+        else:
+            yield from stretch.finish(self._scorer, self._clocks.monotonic())
+        self.feed.release(stretch.run, stretch.end_position)
+
+    def gone(self) -> list[Report]:
+        return [Gone(source) for source in self._sources]
+
+    def _state(self, row: int, now: float) -> State | None:
+        if self._down_since is not None:
+            return "down"
+        if now < self._lagging_until:
+            return "lagging"
+        return None if self.stretch is None else self.stretch.channels[row].health.state
+
+    def _meet(self, chunk: Chunk) -> Iterator[Report]:
+        """End the stretch unless `chunk` continues it, in both samples and time."""
+        run, seconds = chunk.run, chunk.frames / chunk.run.rate_hz
+        down_since, self._down_since = self._down_since, None
+        missing_s = 0.0
+        if run is not self._run or self._clock is None:
+            yield from self.end_stretch("restart")
+            sources = channel_names(str(self.feed.spec.name), run.channels)
+            for source in set(self._sources) - set(sources):
+                self._told.pop(source, None)
+                yield Gone(source)
+            self._sources, down_since = sources, down_since if self._run else None
+            self._run, self._clock = run, SampleClock(run.rate_hz, chunk.origin_s, chunk.arrived)
+        elif missing_s := (chunk.index - self._next_index) / run.rate_hz:
+            reason = "overrun" if chunk.after_overrun else "gap"
+            yield from self.end_stretch(reason)
+            yield from self._lose(reason, missing_s)
+        self._next_index = chunk.index + chunk.frames
+
+        if down_since is not None:
+            self._clock.resume(chunk.origin_s, chunk.arrived)
+            if not missing_s:
+                yield from self._lose("down", max(0.0, chunk.arrived - down_since - seconds))
+        origin_s = self._clock.follow(
+            chunk.origin_s, seconds, chunk.arrived, stated=chunk.stated, burst_s=self.feed.burst_s
+        )
+        if origin_s is not None:
+            yield from self.end_stretch("clock")
+            self._clock.step(origin_s, chunk.arrived)
+
+    def _lose(self, reason: str, seconds: float) -> Iterator[Report]:
+        self._lost_s += seconds
+        for source in self._sources:
+            yield Lost(source, reason, seconds)

@@ -1,0 +1,79 @@
+"""The scoring loop's turn. Threads and clocks are its caller's, so tests can drive a day of it."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+
+from nets.scorer import Scorer
+from streamer.live.announcer import Announcer
+from streamer.live.feed import Feed
+from streamer.live.inbox import Inbox
+from streamer.live.listener import Listener
+from streamer.live.reports import Call, Report, Sink
+
+CHECK_EVERY_S = 0.25
+EXPIRY_S = 600.0
+
+
+class Loop:
+    def __init__(
+        self,
+        inbox: Inbox,
+        scorer: Scorer,
+        announcer: Announcer,
+        sinks: Sequence[Sink],
+        on_stage: Callable[[str, float], None],
+    ) -> None:
+        self._inbox = inbox
+        self._scorer = scorer
+        self._announcer = announcer
+        self._sinks = sinks
+        self._on_stage = on_stage
+        self._listeners: dict[Feed, Listener] = {}
+        self._check_at = 0.0
+
+    def turn(self) -> None:
+        """Score all that has arrived, in batches across sources, and report it."""
+        due = [self._listener(feed) for feed in self._inbox.take_due()]
+        if due:
+            began = time.perf_counter()
+            for listener in due:
+                self.deliver(listener.drain())
+            self._on_stage("resample", time.perf_counter() - began)
+        stretches = {each.stretch.stream: each.stretch for each in due if each.stretch}
+        for stream, windows in self._scorer.score(stretches):
+            began = time.perf_counter()
+            self.deliver(stretches[stream].report(windows))
+            self._on_stage("publish", time.perf_counter() - began)
+        for listener in due:
+            listener.release()
+        if (now := self._inbox.clocks.monotonic()) >= self._check_at:
+            self._check_at = now + CHECK_EVERY_S
+            self._check(now)
+        self.deliver(self._announcer.announce())
+
+    def finish(self) -> None:
+        """Score what is left, and close every open event."""
+        self.turn()
+        for listener in self._listeners.values():
+            self.deliver(listener.end_stretch("stopped"))
+        self.deliver(self._announcer.announce(finishing=True))
+
+    def deliver(self, reports: Iterable[Report]) -> None:
+        for report in reports:
+            if isinstance(report, Call):
+                self._announcer.add(report)
+            else:
+                for sink in self._sinks:
+                    sink.handle(report)
+
+    def _listener(self, feed: Feed) -> Listener:
+        if feed not in self._listeners:
+            self._listeners[feed] = Listener(feed, self._scorer, self._inbox.clocks)
+        return self._listeners[feed]
+
+    def _check(self, now: float) -> None:
+        for feed in list(self._inbox.feeds.values()):
+            listener = self._listener(feed)
+            self.deliver(listener.check())
+            if self._inbox.expire(feed, now - EXPIRY_S):
+                self.deliver(self._listeners.pop(feed).gone())

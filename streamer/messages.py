@@ -1,0 +1,54 @@
+"""The messages that a station publishes: a topic and a JSON object."""
+
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from streamer.live.reports import Call, Scored, Status
+from streamer.names import utc_text
+from streamer.settings import Hydrophone
+
+Message = tuple[str, dict[str, Any]]
+
+
+@dataclass(frozen=True)
+class Composer:
+    station: str
+    model: str
+
+    def score(self, report: Scored) -> Message:
+        return f"score/{report.source}/", self._base(report.source, report.spec) | {
+            "start": utc_text(report.start),
+            "end": utc_text(report.end),
+            "offset_s": round(report.offset_s, 6),
+            "scores": {name: round(score, 5) for name, score in report.window.scores.items()},
+        }
+
+    def status(self, report: Status) -> Message:
+        return f"status/{report.source}/", self._base(report.source, report.spec) | {
+            "time": utc_text(report.time),
+            "state": report.state,
+            "lost_s": round(report.lost_s, 3),
+        }
+
+    def call(self, call: Call, seq: int, clip: str | None) -> Message:
+        body = self._base(call.source, call.spec) | {
+            "id": call.id,
+            "seq": seq,
+            "species": call.species,
+            "score": round(call.score, 5),
+            "start": utc_text(call.start),
+            "model": self.model,
+        }
+        if not call.closed:
+            return f"detection/{call.source}/{call.species}/", body
+        more = {"end": utc_text(call.end), "low_hz": call.low_hz, "high_hz": call.high_hz}
+        return f"event/{call.source}/{call.species}/", body | more | {"clip": clip}
+
+    def _base(self, source: str, spec: Hydrophone) -> dict[str, Any]:
+        mark = {"simulated": True} if spec.demo else {"replay": True} if spec.file else {}
+        return {"v": 1, "station": self.station, "source": source} | mark
+
+
+def to_frames(topic: str, body: dict[str, Any]) -> list[bytes]:
+    return [topic.encode(), json.dumps(body).encode()]

@@ -1,0 +1,1 @@
+"""Where reports go: ZeroMQ, Prometheus, the terminal and alerts."""

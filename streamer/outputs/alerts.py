@@ -1,0 +1,80 @@
+"""Deciding when a person should be told: the first time at once, and then not for a while."""
+
+import math
+
+from nets.naming import UNIDENTIFIED
+from streamer.live.clock import SystemClocks
+from streamer.live.reports import Alarm, Announcement, Call, Gone, Report, Status
+from streamer.names import utc_text
+from streamer.outputs.outbox import Outbox
+from streamer.settings import Settings
+from streamer.store.record import Record
+from streamer.store.writer import upsert
+
+_ALARM_AFTER_S = 5.0  # one slow write is not worth waking anyone
+
+
+class Alerter:
+    def __init__(
+        self, settings: Settings, record: Record, outbox: Outbox, clocks: SystemClocks
+    ) -> None:
+        self._station = settings.station
+        self._rules = settings.alerts
+        self._writer = record.writer
+        self._outbox = outbox
+        self._clocks = clocks
+        self._told: dict[str, float] = dict(record.recall("SELECT subject, time FROM cooldowns"))
+        self._deaf_since: dict[str, float] = {}
+        self._alarms: dict[str, tuple[float, str]] = {}
+
+    def handle(self, report: Report) -> None:
+        match report:
+            case Announcement(call=call) if call.spec.is_live and "interrupted" not in report.body:
+                self._call(call)
+            case Status(spec=spec) if spec.is_live:
+                self._status(report)
+                self._storage()
+            case Alarm(part=part, fault=None):
+                self._alarms.pop(part, None)
+            case Alarm(part=part, fault=str(fault)):
+                self._alarms[part] = (self._clocks.monotonic(), fault)
+            case Gone(source=source):
+                self._deaf_since.pop(source, None)
+
+    def _call(self, call: Call) -> None:
+        """A name is news after an unidentified call. The reverse is not."""
+        any_whale = f"call/{call.source}/{UNIDENTIFIED}"
+        title = f"{call.species.replace('_', ' ').capitalize()} call on {call.source}"
+        text = f"Heard at {utc_text(call.start, 'seconds')}, with a score of {call.score:.2f}."
+        if self._tell(f"call/{call.source}/{call.species}", title, f"{text} Event {call.id}."):
+            self._start_cooldown(any_whale)
+
+    def _status(self, status: Status) -> None:
+        if status.state not in ("down", "silent"):
+            self._deaf_since.pop(status.source, None)
+            return
+        now = self._clocks.monotonic()
+        deaf_s = now - self._deaf_since.setdefault(status.source, now)
+        if deaf_s >= self._rules.down_after_s:
+            text = f"Nothing has been heard since {utc_text(status.time - deaf_s, 'seconds')}."
+            self._tell(f"down/{status.source}", f"{status.source} is {status.state}", text)
+
+    def _storage(self) -> None:
+        for part, (since, fault) in self._alarms.items():
+            if self._clocks.monotonic() - since >= _ALARM_AFTER_S:
+                self._tell(
+                    f"storage/{part}", f"Not storing ({part})", f"Detection goes on: {fault}."
+                )
+
+    def _tell(self, subject: str, title: str, text: str) -> bool:
+        # `abs`, or a clock that was once far ahead would silence a subject until then.
+        if abs(self._clocks.wall() - self._told.get(subject, -math.inf)) < self._rules.cooldown_s:
+            return False
+        self._start_cooldown(subject)
+        self._outbox.post(f"{self._station}: {title}", text)
+        return True
+
+    def _start_cooldown(self, subject: str) -> None:
+        now = self._told[subject] = self._clocks.wall()
+        row = upsert("cooldowns", subject=subject, time=now)
+        self._writer.put(("cooldown", subject), row, vital=True)

@@ -1,0 +1,143 @@
+"""Prometheus metrics, and the health that `/healthz` and `/livez` report."""
+
+import math
+import shutil
+from importlib.metadata import version
+from pathlib import Path
+
+import prometheus_client
+from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
+
+from streamer.live.clock import SystemClocks
+from streamer.live.reports import Alarm, Announcement, Gone, Lost, Report, Scored, Status
+
+_LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.0075, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
+_DELAY_BUCKETS = (0.3, 0.4, 0.45, 0.5, 0.55, 0.6, 0.75, 1, 1.5, 2.5, 5, 10)
+_STAGE_BUCKETS = (0.0001, 0.00025, 0.0005, *_LATENCY_BUCKETS)
+_STATES = ("up", "down", "silent", "clipping", "lagging")
+_STALE_WINDOW_S = 60.0  # a backstop: an outage makes a source `down` far sooner
+_STALE_LOOP_S = 15.0
+
+
+class Metrics:
+    def __init__(self, clocks: SystemClocks) -> None:
+        prometheus_client.disable_created_metrics()
+        self.registry = registry = CollectorRegistry()
+        ProcessCollector(registry=registry)
+        self._clocks = clocks
+        self._turned_at = -math.inf
+        self._scored_at: dict[str, float] = {}
+        self._by_source: list[Counter | Gauge] = []
+
+        def histogram(name: str, text: str, buckets: tuple[float, ...], *labels: str) -> Histogram:
+            return Histogram(name, text, labels, "whale_stream", registry=registry, buckets=buckets)
+
+        def counter(name: str, text: str, *labels: str) -> Counter:
+            metric = Counter(name, text, labels, "whale_stream", registry=registry)
+            self._by_source += [metric] * ("source" in labels)
+            return metric
+
+        def gauge(name: str, text: str, *labels: str) -> Gauge:
+            metric = Gauge(name, text, labels, "whale_stream", registry=registry)
+            self._by_source += [metric] * ("source" in labels)
+            return metric
+
+        self._latency = histogram(
+            "window_latency_seconds",
+            "From the arrival of a window's last needed sample to the publishing of its score.",
+            _LATENCY_BUCKETS,
+        )
+        self._delay = histogram(
+            "detection_delay_seconds",
+            "From the end of the deciding window, as sound, to its detection message.",
+            _DELAY_BUCKETS,
+        )
+        self._stages = histogram("stage_seconds", "Time of one batch.", _STAGE_BUCKETS, "stage")
+        self._windows = counter("windows", "Windows scored.", "source")
+        self._detections = counter("detections", "Events opened.", "source", "species")
+        self._lost = counter("lost_audio_seconds", "Audio never scored.", "source", "reason")
+        self._rejected = counter("rejected_messages", "Audio messages dropped.", "reason")
+        self._up = gauge("source_up", "1 while audio arrives.", "source")
+        self._state = gauge("source_state", "1 for the current state.", "source", "state")
+        self._backlog = gauge("backlog_seconds", "How long audio waits to be scored.", "source")
+        self._last = gauge("last_window_timestamp_seconds", "When a window was scored.", "source")
+        self._level = gauge("input_level_dbfs", "RMS level of the input.", "source")
+        self._storage = gauge("storage_ok", "0 while a part of the record fails.", "part")
+        self._disk_free = gauge("disk_free_bytes", "Free space under the record.", "path")
+        self._build = gauge(
+            "build_info", "What is running.", "station", "version", "model", "backend"
+        )
+
+    def describe(self, station: str, model: str, backend: str, folder: Path | None) -> None:
+        self._build.labels(station, version("whale-stream"), model, backend).set(1)
+        if folder is not None:
+            self._disk_free.labels(str(folder)).set_function(lambda: _free_bytes(folder))
+            for part in ("database", "clips"):
+                self._storage.labels(part).set(1)
+
+    def expect(self, source: str) -> None:
+        """Be unhealthy until this source is scored."""
+        self._scored_at.setdefault(source, -math.inf)
+        self._up.labels(source)
+        self._windows.labels(source)
+
+    def stage(self, stage: str, seconds: float) -> None:
+        self._stages.labels(stage).observe(seconds)
+        self.turned()
+
+    def turned(self) -> None:
+        self._turned_at = self._clocks.monotonic()
+
+    def reject(self, reason: str) -> None:
+        self._rejected.labels(reason).inc()
+
+    def is_alive(self) -> bool:
+        return self._clocks.monotonic() - self._turned_at < _STALE_LOOP_S
+
+    def unscored(self) -> list[str]:
+        """What keeps the station from being healthy."""
+        oldest = self._clocks.monotonic() - _STALE_WINDOW_S
+        stale = [source for source, at in list(self._scored_at.items()) if at < oldest]
+        return stale if self._scored_at and self.is_alive() else ["any source"]
+
+    def handle(self, report: Report) -> None:
+        match report:
+            case Scored(source=source):
+                now = self._scored_at[source] = self._clocks.monotonic()
+                self._latency.observe(now - report.arrived)
+                self._windows.labels(source).inc()
+                self._last.labels(source).set(self._clocks.wall())
+                self._level.labels(source).set(report.level_dbfs)
+            case Announcement(call=call) if not call.closed:
+                self._delay.observe(self._clocks.monotonic() - call.sounded)
+                self._detections.labels(call.source, call.species).inc()
+            case Status():
+                self._set_status(report)
+            case Lost(source=source, reason=reason, seconds=seconds):
+                self._lost.labels(source, reason).inc(seconds)
+            case Alarm(part=part, fault=fault):
+                self._storage.labels(part).set(fault is None)
+            case Gone(source=source):
+                self._scored_at.pop(source, None)
+                for metric in self._by_source:
+                    metric.remove_by_labels({"source": source})
+
+    def _set_status(self, status: Status) -> None:
+        self._backlog.labels(status.source).set(status.backlog_s)
+        if not status.changed:
+            return
+        self.expect(status.source)
+        if status.state == "down":
+            self._scored_at[status.source] = -math.inf
+        self._up.labels(status.source).set(status.state != "down")
+        for state in _STATES:
+            self._state.labels(status.source, state).set(state == status.state)
+        for reason in ("gap", "overrun", "shed", "down"):  # so that rate() sees the first loss
+            self._lost.labels(status.source, reason)
+
+
+def _free_bytes(folder: Path) -> float:
+    try:
+        return shutil.disk_usage(folder).free
+    except OSError:
+        return 0

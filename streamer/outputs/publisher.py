@@ -1,0 +1,26 @@
+"""Reports as ZeroMQ messages."""
+
+import zmq
+
+from streamer.live.reports import Announcement, Report, Scored, Status
+from streamer.messages import Composer, to_frames
+from streamer.sockets import Network, Socket
+
+
+def bind_publisher(network: Network, endpoint: str) -> Socket:
+    return network.bind(zmq.PUB, endpoint, sndhwm=50_000, linger=2000, maxmsgsize=4096)
+
+
+class Publisher:
+    def __init__(self, socket: Socket, composer: Composer) -> None:
+        self._socket = socket
+        self._composer = composer
+
+    def handle(self, report: Report) -> None:
+        match report:
+            case Scored():
+                self._socket.send_multipart(to_frames(*self._composer.score(report)))
+            case Status():
+                self._socket.send_multipart(to_frames(*self._composer.status(report)))
+            case Announcement(topic=topic, body=body):
+                self._socket.send_multipart(to_frames(topic, body))

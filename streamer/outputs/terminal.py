@@ -1,0 +1,130 @@
+"""What the operator sees: a live table on a terminal, and plain lines down a pipe."""
+
+import logging
+import os
+import sys
+import time
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from queue import Full, Queue
+from threading import Thread
+
+from rich.console import Console, Group
+from rich.live import Live
+from rich.table import Table
+from rich.text import Text
+
+from streamer.lines import describe
+from streamer.live.reports import Alarm, Announcement, Gone, Report, Scored, Sink, Status
+
+_COLOURS = {"up": "green", "down": "bold red", "starting": "dim"}
+_LATEST = 10
+
+log = logging.getLogger(__name__)
+
+
+@contextmanager
+def open_terminal(title: str) -> Iterator[Sink]:
+    if sys.stdout.isatty():
+        dashboard = _Dashboard(title)
+        with Live(dashboard, console=dashboard.console, refresh_per_second=2):
+            yield dashboard
+    else:
+        log.info("%s", title)
+        lines = _Lines()
+        try:
+            yield lines
+        finally:
+            lines.close()
+
+
+@dataclass
+class _Row:
+    state: str = "starting"
+    level_dbfs: float | None = None
+    score: float = 0.0
+    lag_s: float = 0.0
+    lost_s: float = 0.0
+
+
+class _Dashboard:
+    def __init__(self, title: str) -> None:
+        self.console = Console()
+        self._title = title
+        self._rows: dict[str, _Row] = {}
+        self._latest: deque[str] = deque(maxlen=_LATEST)
+        self._alarms: dict[str, str | None] = {}
+
+    def handle(self, report: Report) -> None:
+        match report:
+            case Scored():
+                row = self._rows.setdefault(report.source, _Row())
+                row.level_dbfs, row.score = report.level_dbfs, report.window.scores["whale"]
+                row.lag_s = time.monotonic() - report.arrived
+            case Status():
+                row = self._rows.setdefault(report.source, _Row())
+                row.state, row.lost_s = report.state, report.lost_s
+                row.level_dbfs = None if report.state == "down" else row.level_dbfs
+            case Announcement():
+                self._latest.appendleft(describe(report.topic, report.body))
+            case Alarm():
+                self._alarms[report.part] = report.fault
+            case Gone():
+                self._rows.pop(report.source, None)
+
+    def __rich__(self) -> Group:
+        table = Table("Source", "State", "Level", "Whale", "Lag", "Lost", box=None)
+        rows = sorted(self._rows.copy().items(), key=lambda item: (item[1].state == "up", item[0]))
+        room = max(3, self.console.height - _LATEST - 7)
+        for source, row in rows[:room]:
+            cells = ["", "", ""]
+            if row.level_dbfs is not None:
+                bar = f"{'█' * round(10 * row.score):·<10} {row.score:.2f}"
+                cells = [f"{row.level_dbfs:.0f} dBFS", bar, f"{1000 * row.lag_s:.0f} ms"]
+            state = Text(row.state, _COLOURS.get(row.state, "yellow"))
+            table.add_row(source, state, *cells, f"{row.lost_s:.1f} s")
+        if len(rows) > room or not rows:
+            table.add_row(f"and {len(rows) - room} more" if rows else "waiting for audio")
+        alarms = [
+            f"Not storing ({part}): {fault}" for part, fault in self._alarms.copy().items() if fault
+        ]
+        latest = "\n".join(self._latest.copy()) or "none yet"
+        return Group(
+            Text(self._title, "bold"),
+            *(Text(alarm, "bold red") for alarm in alarms),
+            table,
+            Text("\nLatest detections", "bold"),
+            Text(latest, no_wrap=True, overflow="ellipsis"),
+        )
+
+
+class _Lines:
+    """Writes from a thread: a reader that has stopped reading must not stop the detector."""
+
+    def __init__(self) -> None:
+        self._queue: Queue[tuple[int, str] | None] = Queue(10_000)
+        self._thread = Thread(target=self._write, name="lines", daemon=True)
+        self._thread.start()
+
+    def handle(self, report: Report) -> None:
+        with suppress(Full):
+            match report:
+                case Announcement():
+                    self._queue.put_nowait((1, describe(report.topic, report.body)))
+                case Status(changed=True):
+                    self._queue.put_nowait((2, f"{report.source} is {report.state}"))
+                case Alarm(part=part, fault=fault):
+                    news = f"not storing ({part}): {fault}" if fault else f"storing again ({part})"
+                    self._queue.put_nowait((2, f"ALARM: {news}"))
+
+    def close(self) -> None:
+        with suppress(Full):
+            self._queue.put(None, timeout=2)
+        self._thread.join(2)
+
+    def _write(self) -> None:
+        while item := self._queue.get():
+            with suppress(OSError):  # past Python's buffers, whose lock would block the exit
+                os.write(item[0], f"{item[1]}\n".encode())

@@ -1,0 +1,115 @@
+"""Publishing local audio as audio messages, on a computer too small for the detector."""
+
+import logging
+import math
+import time
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from threading import Event, Lock
+
+import zmq
+
+from streamer.live.clock import SampleClock
+from streamer.settings import Hydrophone, check_distinct
+from streamer.sockets import Network
+from streamer.sources.base import Block, Source
+from streamer.sources.opening import open_sources
+from streamer.wire import encode
+from streamer.workers import Workers
+
+DEFAULT_BIND = "tcp://127.0.0.1:5555"
+
+log = logging.getLogger(__name__)
+
+
+class Sender:
+    def __init__(
+        self, network: Network, endpoint: str, server_key: Path | None, *, bind: bool
+    ) -> None:
+        self._network = network
+        self._endpoint = endpoint
+        self._lock = Lock()
+        self._subscribed = False
+        self._socket = (
+            network.bind(zmq.XPUB, endpoint, maxmsgsize=4096)
+            if bind
+            else network.connect(zmq.XPUB, endpoint, server_key)
+        )
+
+    def run(
+        self,
+        inputs: Sequence[Hydrophone],
+        required_cards: Collection[str],
+        stop: Event,
+        duration_s: float | None,
+    ) -> None:
+        inputs = [spec.named() for spec in inputs]
+        check_distinct(spec for spec in inputs if not spec.file)
+        sources = open_sources(inputs, self._network, required_cards)
+        files = [source for source, (spec,) in sources if spec.file]
+        # Live audio cannot wait for a slow subscriber. Files can, and so lose nothing.
+        lossless = len(files) == len(sources)
+        self._socket.xpub_nodrop = lossless
+        log.info("Sending on %s%s", self._endpoint, ", once someone subscribes" * bool(files))
+        with Workers(stop) as workers:
+            threads = [
+                workers.start(partial(source.run, _Outlet(self, stop)))
+                for source, (spec,) in sources
+                if not spec.file
+            ]
+            threads += [workers.start(partial(self._send_files, files))] if files else []
+            end = time.monotonic() + (duration_s or math.inf)
+            while not stop.wait(0.1) and time.monotonic() < end:
+                if not any(thread.is_alive() for thread in threads):
+                    self._socket.linger = 60_000  # what is still queued is the end of the last file
+                    break
+
+    def send(self, block: Block, stop: Event) -> None:
+        frames = encode(block)
+        while not stop.is_set():
+            with self._lock:
+                try:
+                    self._socket.send_multipart(frames, zmq.NOBLOCK)
+                    self._read_subscriptions()  # or they would pile up for ever
+                except zmq.Again:
+                    stop.wait(0.01)
+                else:
+                    return
+
+    def _read_subscriptions(self) -> None:
+        while self._socket.poll(0):
+            self._subscribed |= self._socket.recv().startswith(b"\x01")
+
+    def _send_files(self, files: Sequence[Source], stop: Event) -> None:
+        while not self._subscribed and not stop.wait(0.02):
+            with self._lock:
+                self._read_subscriptions()
+        for source in files:
+            source.run(_Outlet(self, stop), stop)
+
+
+@dataclass
+class _Outlet:
+    """Stamps one source's blocks with UTC here, where no network has delayed them yet."""
+
+    sender: Sender
+    stop: Event
+    run: str | None = None
+    clock: SampleClock | None = None
+
+    def put(self, block: Block) -> None:
+        if block.time_s is None:
+            now, seconds = time.monotonic(), len(block.samples) / block.rate_hz
+            origin_s = time.time() - block.end_index / block.rate_hz
+            if self.clock is None or self.run != block.run:
+                self.run, self.clock = block.run, SampleClock(block.rate_hz, origin_s, now)
+            step_s = self.clock.follow(origin_s, seconds, now, stated=False, burst_s=seconds)
+            if step_s is not None:
+                self.clock.step(step_s, now)
+            block = replace(block, time_s=self.clock.time_of(block.sample_index))
+        self.sender.send(block, self.stop)
+
+    def reject(self, reason: str) -> None:
+        log.warning("Dropped audio: %s", reason)

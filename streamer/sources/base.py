@@ -1,0 +1,61 @@
+"""What every source gives, and to whom."""
+
+import secrets
+import time
+from collections.abc import Iterable
+from dataclasses import dataclass
+from threading import Event
+from typing import Any, Protocol
+
+from numpy.typing import NDArray
+
+BLOCK_S = 0.05
+
+
+@dataclass(frozen=True, slots=True)
+class Block:
+    name: str
+    run: str | None  # new each time the source starts
+    rate_hz: float
+    sample_index: int  # frames before this block; a jump forward is a gap
+    samples: NDArray[Any]  # [frame, channel]
+    time_s: float | None = None  # of the first sample, in Unix time, if the source knows it
+
+    @property
+    def end_index(self) -> int:
+        return self.sample_index + len(self.samples)
+
+
+class Receiver(Protocol):
+    def put(self, block: Block) -> None: ...
+
+    def reject(self, reason: str) -> None:
+        """Count a message that could not be made into a block."""
+
+
+class Source(Protocol):
+    def run(self, receiver: Receiver, stop: Event) -> None:
+        """Deliver blocks until `stop` is set. Only a recording returns sooner."""
+
+
+def new_run() -> str:
+    return secrets.token_hex(4)
+
+
+def play(
+    name: str,
+    rate_hz: float,
+    pieces: Iterable[NDArray[Any]],
+    speed: float,
+    receiver: Receiver,
+    stop: Event,
+) -> None:
+    """Deliver recorded or made-up audio as one run that starts now. Speed 0 is unpaced."""
+    run, index = new_run(), 0
+    began_s, began = time.time(), time.monotonic()
+    for samples in pieces:
+        end = index + len(samples)
+        if stop.wait(began + end / rate_hz / speed - time.monotonic() if speed else 0):
+            return
+        receiver.put(Block(name, run, rate_hz, index, samples, began_s + index / rate_hz))
+        index = end

@@ -1,0 +1,33 @@
+"""A simulated feed: sea noise, with a bowhead-like call every few seconds."""
+
+from collections.abc import Iterator
+from threading import Event
+
+import numpy as np
+
+from dsp.grid import RATE_HZ, Floats
+from dsp.noises import sea
+from dsp.synthesis import bowhead_call
+from streamer.sources.base import BLOCK_S, Receiver, play
+
+_NOISE_RMS = 0.01
+_CALL_RMS = 0.015
+
+
+class DemoSource:
+    def __init__(self, name: str, speed: float) -> None:
+        self._name = name
+        self._speed = speed
+
+    def run(self, receiver: Receiver, stop: Event) -> None:
+        play(self._name, RATE_HZ, simulated_blocks(), self._speed, receiver, stop)
+
+
+def simulated_blocks(seed: int = 0) -> Iterator[Floats]:
+    rng, size = np.random.default_rng(seed), int(BLOCK_S * RATE_HZ)
+    while True:
+        call = bowhead_call(rng)
+        before, after = RATE_HZ // 2, int(rng.uniform(6, 9) * RATE_HZ)
+        audio = _NOISE_RMS * sea(rng, (before + len(call) + after) // size * size, slope=1.0)
+        audio[before : before + len(call)] += _CALL_RMS / call.std() * call
+        yield from audio.reshape(-1, size, 1)

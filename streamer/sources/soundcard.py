@@ -1,0 +1,54 @@
+"""A soundcard, reopened whenever it stalls or vanishes."""
+
+import logging
+import time
+from threading import Event
+
+from nets.errors import UserError
+from streamer.sources.base import Block, Receiver, new_run
+from streamer.sources.portaudio import START_TIMEOUT_S, Child, capture, in_child
+
+_STALL_S = 2.5
+_RETRY_S = 1.0
+
+log = logging.getLogger(__name__)
+
+
+class SoundcardSource:
+    """A `required` card that fails before its first audio is an error; any other is waited for."""
+
+    def __init__(
+        self, name: str, query: str, rate_hz: float | None, channels: int | None, *, required: bool
+    ) -> None:
+        self._name = name
+        self._request = (query, rate_hz, channels)
+        self._required = required
+        self._complaint = ""
+
+    def run(self, receiver: Receiver, stop: Event) -> None:
+        while not stop.is_set():
+            try:
+                with in_child(capture, *self._request) as child:
+                    self._listen(child, receiver, stop)
+            except UserError as error:
+                if self._required:
+                    raise
+                if str(error) != self._complaint and not stop.is_set():
+                    log.warning("%s: %s Waiting for it.", self._name, error)
+                self._complaint = str(error)
+                stop.wait(_RETRY_S)
+
+    def _listen(self, child: Child, receiver: Receiver, stop: Event) -> None:
+        run, rate_hz, deadline = new_run(), 0.0, time.monotonic() + START_TIMEOUT_S
+        while not stop.is_set():
+            answer = child.receive(0.2)
+            if answer is None:
+                if time.monotonic() > deadline:
+                    raise UserError(f"The soundcard {self._request[0]!r} delivers no audio.")
+                continue
+            if rate_hz:
+                self._required, self._complaint = False, ""
+                receiver.put(Block(self._name, run, rate_hz, *answer))
+            else:
+                rate_hz = answer
+            deadline = time.monotonic() + _STALL_S

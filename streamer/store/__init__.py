@@ -1,0 +1,1 @@
+"""The station's record: a SQLite database and clips, under one locked folder."""

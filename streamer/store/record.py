@@ -1,0 +1,131 @@
+"""A station's data folder, opened for one detector."""
+
+import json
+import sqlite3
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from nets.errors import UserError
+from nets.model import Model
+from streamer.live.reports import Alarm, Announcement, Call, Clip, Gone, Report, Scored, Status
+from streamer.messages import Composer
+from streamer.settings import Hydrophone, Settings
+from streamer.store import sequence
+from streamer.store.clips import ClipStore
+from streamer.store.effort import EffortLog
+from streamer.store.minutes import MinuteLog
+from streamer.store.schema import open_for_writing
+from streamer.store.writer import Statement, Writer, upsert
+
+_CALL_COLUMNS = ("id", "source", "species", "score", "start", "end", "low_hz", "high_hz")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    lock = FileLock(folder / "lock")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock.acquire(blocking=False)
+    except Timeout:
+        raise UserError(
+            f"Another detector is using {folder}. Stop it, or give this one its own --data-dir."
+        ) from None
+    except OSError as error:
+        raise UserError(
+            f"Cannot use {folder}: {error.strerror}. Give another --data-dir."
+        ) from None
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+class Record:
+    """Hold `locked(folder)` for as long as this is open."""
+
+    def __init__(self, folder: Path, settings: Settings, model: Model) -> None:
+        self.folder = folder
+        self._keeps_replays = settings.data_dir is not None
+        self._station = settings.station
+        self._faults: dict[str, bool] = {}
+        last_seq = max(
+            (seq or 0 for (seq,) in self.recall("SELECT max(seq) FROM messages")), default=0
+        )
+        last_ends = self.recall("SELECT source, max(end) FROM spans WHERE NOT replay GROUP BY 1")
+        self.sequence = sequence.Sequence(folder / "seq", last_seq)
+        self.writer = Writer(partial(open_for_writing, folder))
+        self.clips = ClipStore(folder, int(settings.clip_quota_gb * 1e9), self.writer)
+        self._effort = EffortLog(self.writer, settings.station, model, dict(last_ends))
+        self._minutes = MinuteLog(self.writer)
+        card = model.card.model_dump_json()
+        self.writer.put("model", upsert("models", name=model.name, card=card), vital=True)
+
+    def recall(self, query: str) -> list[Any]:
+        """Rows from before this start. A failing disk gives none, and the writer reports it."""
+        with suppress(sqlite3.OperationalError), closing(open_for_writing(self.folder)) as database:
+            return database.execute(query).fetchall()
+        return []
+
+    def keeps(self, spec: Hydrophone) -> bool:
+        return spec.is_live or (spec.file is not None and self._keeps_replays)
+
+    def store(self, announcements: Sequence[Announcement]) -> bool:
+        """Whether the disk took them in time. If not, they stay queued."""
+        statements: dict[Hashable, Statement] = {}
+        for each in announcements:
+            call, seq = each.call, each.body["seq"]
+            body = json.dumps(each.marked(stored=True).body)
+            statements["message", seq] = upsert("messages", seq=seq, topic=each.topic, body=body)
+            statements["event", seq] = upsert(
+                "events",
+                **{column: getattr(call, column) for column in _CALL_COLUMNS},
+                model=each.body["model"],
+                clip=each.body.get("clip"),
+                replay=not call.spec.is_live,
+                closed=call.closed,
+            )
+        return self.writer.commit(statements)
+
+    def close_interrupted(self) -> list[Announcement]:
+        """Close the events that a crash left open, with what was known when they opened."""
+        query = f"SELECT model, replay, {', '.join(_CALL_COLUMNS)} FROM events WHERE NOT closed"
+        closed = []
+        for model, replay, *values in self.recall(query):
+            spec = Hydrophone.model_construct(file=Path("replay") if replay else None)
+            call = Call(spec=spec, closed=True, **dict(zip(_CALL_COLUMNS, values, strict=True)))
+            topic, body = Composer(self._station, model).call(call, self.sequence.next(), None)
+            closed.append(Announcement(call, topic, body | {"interrupted": True}))
+        stored = bool(closed) and self.store(closed)
+        return [each.marked(stored=stored) for each in closed]
+
+    def handle(self, report: Report) -> None:
+        match report:
+            case Scored(spec=spec) if self.keeps(spec):
+                self._effort.heard(report)
+                self._minutes.heard(report)
+            case Status(state="down", spec=spec) if spec.is_live:
+                self._effort.down(report)
+                self._minutes.flush(report.source)
+            case Clip(spec=spec) if self.keeps(spec):
+                self.clips.write(report)
+            case Gone(source=source):
+                self._minutes.flush(source)
+
+    def alarms(self) -> Iterator[Alarm]:
+        """Each part that has failed or recovered since the last call."""
+        for alarm in (Alarm("database", self.writer.fault), Alarm("clips", self.clips.fault)):
+            if bool(alarm.fault) != self._faults.get(alarm.part, False):
+                self._faults[alarm.part] = bool(alarm.fault)
+                yield alarm
+
+    def close(self) -> None:
+        self._effort.close()
+        self._minutes.close()
+        self.clips.close()
+        self.writer.close()
+        self.sequence.close()

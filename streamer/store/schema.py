@@ -1,0 +1,80 @@
+"""The database and its migrations. Times are Unix seconds.
+
+Step N of `MIGRATIONS` takes version N to N + 1. A released step is never edited.
+"""
+
+import sqlite3
+from pathlib import Path
+
+from nets.errors import UserError
+
+DATABASE = "station.db"
+
+MIGRATIONS = (
+    """
+    CREATE TABLE messages (seq INTEGER PRIMARY KEY, topic TEXT NOT NULL, body TEXT NOT NULL);
+    CREATE TABLE events (
+        id TEXT PRIMARY KEY, source TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL,
+        species TEXT NOT NULL, score REAL NOT NULL, low_hz REAL NOT NULL, high_hz REAL NOT NULL,
+        model TEXT NOT NULL, clip TEXT, replay INTEGER NOT NULL, closed INTEGER NOT NULL
+    );
+    CREATE INDEX events_by_start ON events (start);
+    CREATE INDEX events_still_open ON events (id) WHERE NOT closed;
+    CREATE TABLE verdicts (
+        event_id TEXT NOT NULL, time REAL NOT NULL, verdict TEXT NOT NULL, species TEXT, note TEXT
+    );
+    CREATE INDEX verdicts_by_event ON verdicts (event_id);
+    CREATE TABLE spans (
+        source TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL, state TEXT NOT NULL,
+        setup TEXT, replay INTEGER NOT NULL, PRIMARY KEY (source, start, state)
+    ) WITHOUT ROWID;
+    CREATE TABLE setups (
+        id TEXT PRIMARY KEY, station TEXT NOT NULL, model TEXT NOT NULL, threshold REAL NOT NULL,
+        species TEXT NOT NULL, rate_hz REAL NOT NULL,
+        latitude REAL, longitude REAL, depth_m REAL, sensitivity_db REAL
+    );
+    CREATE TABLE models (name TEXT PRIMARY KEY, card TEXT NOT NULL);
+    CREATE TABLE minutes (
+        source TEXT NOT NULL, start REAL NOT NULL, windows INTEGER NOT NULL,
+        mean_score REAL NOT NULL, peak_scores TEXT NOT NULL, levels_db TEXT NOT NULL,
+        calibrated INTEGER NOT NULL, replay INTEGER NOT NULL, PRIMARY KEY (source, start)
+    ) WITHOUT ROWID;
+    CREATE TABLE cooldowns (subject TEXT PRIMARY KEY, time REAL NOT NULL);
+    CREATE TABLE outbox (
+        id TEXT PRIMARY KEY, target TEXT NOT NULL, time REAL NOT NULL,
+        title TEXT NOT NULL, body TEXT NOT NULL
+    );
+    """,
+)
+
+
+def open_for_writing(folder: Path) -> sqlite3.Connection:
+    """Create or upgrade the database. A full or failing disk raises `sqlite3.OperationalError`."""
+    path = folder / DATABASE
+    database = sqlite3.connect(path, timeout=1, check_same_thread=False)
+    try:
+        version = check_version(database, path)
+        database.execute("PRAGMA journal_mode = WAL")
+        database.execute("PRAGMA synchronous = FULL")
+        for done, step in enumerate(MIGRATIONS[version:], version + 1):
+            database.executescript(f"BEGIN; {step} PRAGMA user_version = {done}; COMMIT;")
+    except BaseException:
+        database.close()
+        raise
+    return database
+
+
+def open_for_reading(folder: Path) -> sqlite3.Connection:
+    return sqlite3.connect(f"{(folder / DATABASE).resolve().as_uri()}?mode=ro", 1, uri=True)
+
+
+def check_version(database: sqlite3.Connection, path: Path) -> int:
+    try:
+        version: int = database.execute("PRAGMA user_version").fetchone()[0]
+    except sqlite3.OperationalError:
+        raise
+    except sqlite3.DatabaseError as error:
+        raise UserError(f"{path} is damaged ({error}). Restore it, or move it away.") from None
+    if version > len(MIGRATIONS):
+        raise UserError(f"{path} was written by a newer whale-stream. Upgrade this one.")
+    return version

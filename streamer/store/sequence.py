@@ -1,0 +1,49 @@
+"""`seq`, reserved ahead so that no crash or failing disk can make it repeat."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+from threading import Thread
+
+from nets.errors import UserError
+
+_RESERVE = 1_000_000
+
+
+class Sequence:
+    """The reservation is a small file that is overwritten in place, which a full disk allows."""
+
+    def __init__(self, path: Path, last_stored: int) -> None:
+        self._path = path
+        try:
+            path.touch()
+            text = path.read_bytes().strip(b"\0\n ")
+            self._last = max(int(text or 0), last_stored)
+            self._reserve(self._last + _RESERVE)
+        except OSError as error:
+            raise UserError(f"Cannot write {path}: {error.strerror}. Free some space.") from None
+        except ValueError:
+            raise UserError(
+                f"{path} is damaged. Delete it, and seq goes on from the record."
+            ) from None
+        self._renew_at = self._last + _RESERVE // 2
+
+    def next(self) -> int:
+        self._last += 1
+        if self._last >= self._renew_at:
+            self._renew_at += _RESERVE // 100  # soon again, in case this one fails
+            Thread(target=self._try_reserve, args=(self._last + _RESERVE,), daemon=True).start()
+        return self._last
+
+    def close(self) -> None:
+        """Give back what was not used, so that a clean restart skips nothing."""
+        self._try_reserve(self._last)
+
+    def _try_reserve(self, last: int) -> None:
+        with suppress(OSError):
+            self._reserve(last)
+
+    def _reserve(self, last: int) -> None:
+        with self._path.open("r+b", buffering=0) as file:
+            file.write(b"%020d\n" % last)
+            os.fsync(file.fileno())

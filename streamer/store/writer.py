@@ -1,0 +1,108 @@
+"""The one thread that writes to the database, so that a slow disk holds up nothing else."""
+
+import logging
+import sqlite3
+import time
+from collections.abc import Callable, Hashable, Mapping
+from contextlib import suppress
+from threading import Condition, Thread
+from typing import Any
+
+Statement = tuple[str, tuple[Any, ...]]
+
+STORE_TIMEOUT_S = 0.1
+_LAZY_S = 1.0
+_MAX_QUEUED = 200_000
+
+log = logging.getLogger(__name__)
+
+
+def upsert(table: str, **row: Any) -> Statement:
+    marks = ", ".join("?" * len(row))
+    return f"INSERT OR REPLACE INTO {table} ({', '.join(row)}) VALUES ({marks})", (*row.values(),)
+
+
+class Writer:
+    """Statements are queued under keys. A newer one replaces a waiting one of the same key."""
+
+    def __init__(self, connect: Callable[[], sqlite3.Connection]) -> None:
+        self.fault: str | None = None
+        self._connect = connect
+        self._changed = Condition()
+        self._queue: dict[Hashable, Statement] = {}
+        self._queued = self._written = self._urgent = 0
+        self._dropped = 0
+        self._closing = False
+        self._thread = Thread(target=self._run, name="database", daemon=True)
+        self._thread.start()
+
+    def put(self, key: Hashable, statement: Statement, *, vital: bool = False) -> None:
+        with self._changed:
+            room = _MAX_QUEUED if vital else _MAX_QUEUED // 2  # summaries give way to detections
+            if len(self._queue) >= room and key not in self._queue:
+                self._dropped += 1
+                return
+            self._queue[key] = statement
+            self._queued += 1
+
+    def hurry(self) -> None:
+        """Write what is queued now, rather than within the second."""
+        with self._changed:
+            self._urgent = self._queued
+            self._changed.notify_all()
+
+    def commit(self, statements: Mapping[Hashable, Statement]) -> bool:
+        """Queue statements, and say whether the disk had them within `STORE_TIMEOUT_S`."""
+        with self._changed:
+            dropped = self._dropped
+            for key, statement in statements.items():
+                self.put(key, statement, vital=True)
+            self.hurry()
+            mark = self._queued
+            # A disk that is known to be stuck is not waited for again and again.
+            timeout_s = 0 if self.fault else STORE_TIMEOUT_S
+            if self._changed.wait_for(lambda: self._written >= mark, timeout_s):
+                return dropped == self._dropped
+            self.fault = self.fault or "the disk is slow to answer"
+            return False
+
+    def close(self, timeout_s: float = 10.0) -> None:
+        with self._changed:
+            self._closing = True
+            self._changed.notify_all()
+        self._thread.join(timeout_s)
+        if unwritten := self._dropped + (self._queued > self._written) * max(1, len(self._queue)):
+            log.error("%d rows could not be written to the record.", unwritten)
+
+    def _run(self) -> None:
+        database = None
+        while True:
+            with self._changed:
+                self._changed.wait_for(
+                    lambda: self._closing or self._urgent > self._written, _LAZY_S
+                )
+                batch, self._queue, mark, closing = self._queue, {}, self._queued, self._closing
+            try:
+                database = database or self._connect()
+                with database:
+                    for statement in batch.values():
+                        database.execute(*statement)
+            except (sqlite3.Error, OSError, ValueError) as error:
+                with self._changed:
+                    self._queue, self.fault = batch | self._queue, str(error)
+                if database is not None:
+                    with suppress(sqlite3.Error):
+                        database.close()
+                database = None
+                if closing:
+                    return
+                time.sleep(_LAZY_S)
+                continue
+            with self._changed:
+                self._written = mark
+                if batch and self._urgent <= mark:
+                    self.fault = None
+                self._changed.notify_all()
+            if closing:
+                database.close()
+                return

@@ -1,0 +1,100 @@
+"""A whole station without threads or sockets, on clocks that the test winds."""
+
+from contextlib import closing
+
+import numpy as np
+
+from streamer.live.announcer import Announcer
+from streamer.live.clock import SystemClocks
+from streamer.live.inbox import Inbox
+from streamer.live.loop import Loop
+from streamer.live.reports import Announcement, Lost, Scored, Status
+from streamer.messages import Composer
+from streamer.outputs.alerts import Alerter
+from streamer.outputs.metrics import Metrics
+from streamer.settings import Settings
+from streamer.sources.base import Block
+from streamer.store.record import Record
+from streamer.store.schema import open_for_reading
+
+EPOCH = 1_800_000_000.0
+
+
+class Rig:
+    def __init__(self, scorer, folder=None, *, now=0.0, keep_reports=True, **settings):
+        settings.setdefault("hydrophone", [{"zmq": "tcp://127.0.0.1:1"}])
+        self.settings = Settings.model_validate(settings | {"data_dir": folder})
+        self.now, self.wall_step_s = now, 0.0
+        self.reports, self.rejected, self.alerts = [], [], []
+        self.clocks = SystemClocks(lambda: self.now, lambda: EPOCH + self.now + self.wall_step_s)
+        self.metrics = Metrics(self.clocks)
+        self.record = folder and Record(folder, self.settings, scorer.model)
+        self.inbox = Inbox(self.clocks, self.rejected.append)
+        self.receiver = self.inbox.receiver(*self.settings.inputs())
+        sinks = [self.metrics, *[self] * keep_reports]
+        if self.record:
+            sinks += [self.record, Alerter(self.settings, self.record, self, self.clocks)]
+        announcer = Announcer(Composer("hut", scorer.model.name), self.record, lambda: None)
+        self.loop = Loop(self.inbox, scorer, announcer, sinks, self.metrics.stage)
+
+    def handle(self, report):
+        self.reports.append(report)
+
+    def post(self, title, text):
+        self.alerts.append((self.now, title))
+
+    def put(self, audio, index=0, *, name="h", run="a", rate_hz=10_000, time_s=None):
+        samples = np.asarray(audio).reshape(len(audio), -1)
+        self.receiver.put(Block(name, run, rate_hz, index, samples, time_s))
+
+    def play(self, audio, index=0, *, block_s=0.1, turning=True, rate_hz=10_000, **header):
+        """Deliver audio in real time. Returns the next index."""
+        size = round(block_s * rate_hz)
+        for start in range(0, len(audio), size):
+            block = audio[start : start + size]
+            self.now += len(block) / rate_hz
+            self.put(block, index + start, rate_hz=rate_hz, **header)
+            if turning:
+                self.loop.turn()
+        return index + len(audio)
+
+    def wait(self, seconds, step_s=1.0):
+        for _ in range(round(seconds / step_s)):
+            self.now += step_s
+            self.loop.turn()
+            self.metrics.turned()
+
+    def close(self):
+        self.loop.finish()
+        if self.record:
+            self.record.close()
+
+    def all(self, kind, source=None):
+        found = [report for report in self.reports if isinstance(report, kind)]
+        return [
+            each for each in found if source is None or getattr(each, "call", each).source == source
+        ]
+
+    def events(self, source=None):
+        return [each.call for each in self.all(Announcement, source) if each.call.closed]
+
+    def states(self, source="h"):
+        return [status.state for status in self.all(Status, source) if status.changed]
+
+    def lost(self, reason, source="h"):
+        return sum(each.seconds for each in self.all(Lost, source) if each.reason == reason)
+
+    def windows(self, source="h"):
+        return [report.window for report in self.all(Scored, source)]
+
+    def rows(self, query):
+        return rows(self.record.folder, query)
+
+    def spans(self, source="h"):
+        query = f"SELECT state, start, end FROM spans WHERE source = '{source}' ORDER BY start, end"
+        return [(state, start - EPOCH, end - EPOCH) for state, start, end in self.rows(query)]
+
+
+def rows(folder, query):
+    with closing(open_for_reading(folder)) as database:
+        return database.execute(query).fetchall()
