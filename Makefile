@@ -25,7 +25,7 @@ model: .venv/installed
 	$(BIN)/whale-stream train "$(CORPUS)" $(RECIPE) --out nets/whales.pt $(ARGS)
 
 accuracy: .venv/installed
-	$(BIN)/whale-stream evaluate "$(CORPUS)" --train $(RECIPE) --rounds 40 $(ARGS)
+	$(BIN)/whale-stream evaluate "$(CORPUS)" --train $(RECIPE) --rounds 32 $(ARGS)
 
 # Ends by compiling the Numba kernels, so that the first run starts as fast as later ones.
 .venv/installed: pyproject.toml constraints.txt

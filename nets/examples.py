@@ -33,6 +33,7 @@ class Examples(NamedTuple):
     present: Tensor  # [example, window, (whale, each other class)], 0 or 1
     weight: Tensor  # the same shape; 0 where nobody knows
     species: Tensor  # [example, window]: an index, one past the last for other whales, or UNKNOWN
+    absent: Tensor  # [example, window]: the one species known not to be there, or UNKNOWN
 
     def pick(self, rows: Tensor) -> "Examples":
         return Examples(*(column[rows] for column in self))
@@ -52,7 +53,7 @@ def examples_of(scene: Scene, front_end: FrontEnd, card: Card, whales: Collectio
 
     starts_s = np.arange(segments)[:, None] * SEGMENT_S + _STARTS_S
     present = np.zeros((*starts_s.shape, 1 + len(card.others)), np.float32)
-    weight = np.full_like(present, _DOUBT if scene.doubtful else 1)
+    weight = np.full_like(present, _DOUBT if scene.checked_for else 1)
     species = np.full(starts_s.shape, UNKNOWN)
 
     def head(label: str) -> int | None:
@@ -73,5 +74,12 @@ def examples_of(scene: Scene, front_end: FrontEnd, card: Card, whales: Collectio
         present[heard, column] = weight[heard, column] = 1
         if column == 0 and label != ANY_WHALE:
             species[heard] = (*card.species, label).index(label)
-    targets = (torch.from_numpy(each).to(pictures.device) for each in (present, weight, species))
+    absent = np.full(starts_s.shape, UNKNOWN)
+    if scene.checked_for in card.species:
+        absent[(present[..., 0] == 0) & (weight[..., 0] > 0)] = card.species.index(
+            scene.checked_for
+        )
+    targets = (
+        torch.from_numpy(each).to(pictures.device) for each in (present, weight, species, absent)
+    )
     return Examples(pictures, *targets)

@@ -17,16 +17,16 @@ from nets.examples import STRIDE, UNKNOWN, Examples
 from nets.muon import Muon
 from nets.network import CnnLstm
 
-ROUND_SCENES = 192
+ROUND_SCENES = 208
 
 _BATCH = 16
 _PASSES = 4  # a scene costs about as much to make as to learn from twice
 _HARDEST_SHARE = 0.8  # of a round's examples go on to each later pass
-_PEAK_RATE = 6e-3
+_PEAK_RATE = 1e-2
 _WEIGHT_DECAY = 0.05
 _NOISY_LABEL_POWER = 0.3
 _FALSE_ALARM_WEIGHT = 1.5
-_NAMING_WEIGHT = 0.5
+_NAMING_WEIGHT = 0.8
 
 MakeExamples = Callable[[np.random.Generator], Examples]
 
@@ -126,12 +126,15 @@ def _loss(network: CnnLstm, batch: Examples) -> Tensor:
     missed = -torch.expm1(_NOISY_LABEL_POWER * functional.logsigmoid(presence)) / _NOISY_LABEL_POWER
     false = _FALSE_ALARM_WEIGHT * functional.softplus(presence)
     errors = batch.weight * torch.where(batch.present > 0, missed, false)
+    species_logits = logits[..., 1 : network.species + 2]
     naming = functional.cross_entropy(
-        logits[..., 1 : network.species + 2].transpose(1, 2),
+        species_logits.transpose(1, 2),
         batch.species,
         ignore_index=UNKNOWN,
         reduction="none",
         label_smoothing=0.05,
     )
-    total = errors[..., 0] + 0.5 * errors[..., 1:].sum(dim=-1) + _NAMING_WEIGHT * naming
+    share = species_logits.softmax(dim=-1).gather(-1, batch.absent.clamp(0)[..., None])[..., 0]
+    ruled_out = -torch.log(1 + 1e-6 - share * logits[..., 0].sigmoid()) * (batch.absent != UNKNOWN)
+    total = errors[..., 0] + errors[..., 1:].sum(dim=-1) / 2 + _NAMING_WEIGHT * naming + ruled_out
     return total.mean(dim=1)

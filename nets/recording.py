@@ -45,7 +45,7 @@ class Recording:
     read: Callable[[float, float], Floats] = field(repr=False)  # mono, from start_s to end_s
     labelled: Literal["file", "timed", "unchecked"] = "file"
     calls: tuple[Call, ...] = ()
-    partial: bool = False  # its background was checked for one kind of call only
+    checked_for: str | None = None  # the one label that its background is known to be free of
     also_present: tuple[str, ...] = ()
     fold: int | None = None
     credit: str = ""
@@ -55,6 +55,11 @@ class Recording:
         if self.labelled == "timed":
             return {BACKGROUND, *(_merged(call.label) for call in self.calls)}
         return {_merged(self.label)}
+
+    @property
+    def partial(self) -> bool:
+        """Whether its background may hold whales of other kinds."""
+        return self.checked_for is not None
 
     @property
     def is_background(self) -> bool:

@@ -51,7 +51,7 @@ class Sound:
 @dataclass
 class Scene:
     audio: Floats
-    doubtful: bool = False  # its background may hold whales that nobody marked
+    checked_for: str | None = None  # as in `Recording`
     sounds: list[Sound] = field(default_factory=list)
 
 
@@ -74,8 +74,11 @@ class SceneMaker:
 
     def make(self, rng: Generator) -> Scene:
         top_hz = RATE_HZ / 2 if rng.random() < 0.8 else float(rng.choice([500, 1000, 2000, 4000]))
-        if rng.random() < 0.4:
-            scene = self._as_recorded(rng)
+        roll = rng.random()
+        if roll < 0.2 and (take := self._takes.draw_contrast(rng)):
+            scene = self._as_recorded(rng, take, SEGMENT_S)
+        elif roll < 0.52:
+            scene = self._any_file(rng)
         else:
             scene = self._mixed(rng, int(rng.choice([1, 2, 4, 8], p=[0.4, 0.3, 0.2, 0.1])), top_hz)
         if rng.random() < 0.03:
@@ -84,24 +87,26 @@ class SceneMaker:
         scene.audio *= 0.05 / (scene.audio.std() + 1e-20)
         return scene
 
-    def _as_recorded(self, rng: Generator) -> Scene:
-        """A file from a cold start, often shorter than a window, as `scan` meets it."""
+    def _any_file(self, rng: Generator) -> Scene:
         label = BACKGROUND if rng.random() < 0.4 else self._label(rng)
-        take = self._takes.draw(rng, label)
         seconds = log_uniform(rng, 0.6, 2.5) if rng.random() < 0.3 else SEGMENT_S
         if label == BACKGROUND:  # as short as the calls' files are
             seconds = min(seconds, self._takes.draw(rng, self._label(rng)).seconds)
+        return self._as_recorded(rng, self._takes.draw(rng, label), seconds)
+
+    def _as_recorded(self, rng: Generator, take: Take, seconds: float) -> Scene:
+        """A file from a cold start, often shorter than a window, as `scan` meets it."""
         excerpt = self._excerpt(rng, take, seconds)
         audio = filtered(excerpt.audio, random_response(rng, 4))
         if self._simulate and rng.random() < 0.25:
             audio += _against(noises.hum(rng, len(audio)), audio, rng.uniform(-5, 10))
         audio = np.pad(audio, (0, max(0, SEGMENT - len(audio))), "edge")[:SEGMENT]
-        return Scene(audio, take.recording.partial, [excerpt.sound])
+        return Scene(audio, take.recording.checked_for, [excerpt.sound])
 
     def _mixed(self, rng: Generator, segments: int, top_hz: float) -> Scene:
         take = self._takes.draw(rng, BACKGROUND)
         top_hz = min(top_hz, take.recording.rate_hz / 2)
-        scene = Scene(self._bed(rng, take, segments * SEGMENT), take.recording.partial)
+        scene = Scene(self._bed(rng, take, segments * SEGMENT), take.recording.checked_for)
         for start in range(0, len(scene.audio), SEGMENT):
             roll = rng.random()
             if roll < 0.45:

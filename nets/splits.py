@@ -10,7 +10,7 @@ from nets.errors import UserError
 from nets.recording import BACKGROUND, Recording
 
 _CALIBRATION_SHARE = 0.2  # at most, of any label's groups and of its time
-_SCARCE_GROUPS = 5  # a call with fewer needs them all for training
+_DRAWS = 20
 
 
 def set_aside(recordings: Sequence[Recording], seed: int) -> set[str]:
@@ -19,30 +19,42 @@ def set_aside(recordings: Sequence[Recording], seed: int) -> set[str]:
     for recording in recordings:
         for label in recording.labels:
             seconds[label][recording.group] += round(recording.seconds + 0.5)
-    chosen: set[str] = set()
-
-    def affordable(group: str, label: str) -> bool:
-        groups, held = seconds[label], (chosen | {group}) & seconds[label].keys()
-        return group not in groups or (
-            len(groups) >= _SCARCE_GROUPS
-            and len(held) <= _CALIBRATION_SHARE * len(groups)
-            and sum(groups[each] for each in held) <= _CALIBRATION_SHARE * groups.total()
-        )
-
-    # Weak labels elsewhere in a group do not make it fit to count false alarms on.
+    # Background that was checked for one call only is not fit to count false alarms on.
     usable = sorted({each.group for each in recordings if not each.partial})
-    for group in np.random.default_rng(seed).permutation(usable).tolist():
-        if all(affordable(group, label) for label in seconds):
+    rng, background = np.random.default_rng(seed), seconds[BACKGROUND]
+    draws = [_affordable(rng.permutation(usable).tolist(), seconds) for _ in range(_DRAWS)]
+
+    def evidence(groups: set[str]) -> float:
+        """More background is better, and more kinds of it better still."""
+        return float(sum(background[group] ** 0.5 for group in sorted(groups)))
+
+    chosen = max(draws, key=evidence)
+    return chosen if evidence(chosen) else chosen | {_spare_background(seconds, chosen)}
+
+
+def _affordable(candidates: list[str], seconds: dict[str, Counter[str]]) -> set[str]:
+    """Each candidate in turn, unless it would take too much of any label away from training."""
+    chosen: set[str] = set()
+    totals = {label: groups.total() for label, groups in seconds.items()}
+    taken_groups: Counter[str] = Counter()
+    taken_s: Counter[str] = Counter()
+    for group in candidates:
+        held = {label: groups[group] for label, groups in seconds.items() if group in groups}
+        if all(
+            taken_groups[label] + 1 <= _CALIBRATION_SHARE * len(seconds[label])
+            and taken_s[label] + held[label] <= _CALIBRATION_SHARE * totals[label]
+            for label in held
+        ):
             chosen.add(group)
-    if not chosen & seconds[BACKGROUND].keys():
-        chosen.add(_spare_background(seconds))
+            taken_groups.update(held.keys())
+            taken_s.update(held)
     return chosen
 
 
-def _spare_background(seconds: dict[str, Counter[str]]) -> str:
+def _spare_background(seconds: dict[str, Counter[str]], chosen: set[str]) -> str:
     """With few groups: the smallest with background whose loss leaves every label another."""
     for group, _ in reversed(seconds[BACKGROUND].most_common()):
-        if all(groups.keys() - {group} for groups in seconds.values()):
+        if all(groups.keys() - chosen - {group} for groups in seconds.values()):
             return group
     raise UserError(
         "Too few examples of background: the threshold is set on a site or file that training "

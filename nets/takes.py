@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 import soxr
@@ -61,6 +62,14 @@ class Takes:
                 if take.label not in ignore:
                     self._groups[take.label][recording.group].append(take)
         self._odds = {label: _odds(groups.values()) for label, groups in self._groups.items()}
+        backgrounds = self._groups[BACKGROUND]
+        self._contrasts = [
+            (takes, backgrounds[group])
+            for label, groups in self._groups.items()
+            for group, takes in groups.items()
+            if label != BACKGROUND and group in backgrounds
+        ]
+        self._contrast_odds = np.cumsum([min(map(len, pair)) for pair in self._contrasts])
 
     @property
     def labels(self) -> list[str]:
@@ -68,7 +77,14 @@ class Takes:
 
     def draw(self, rng: Generator, label: str) -> Take:
         takes, odds = self._odds[label]
-        return takes[int(np.searchsorted(odds, rng.random() * odds[-1]))]
+        return takes[_choose(rng, odds)]
+
+    def draw_contrast(self, rng: Generator) -> Take | None:
+        """A call or background, equally often, from a site that has both. Only the call differs."""
+        if not self._contrasts:
+            return None
+        takes = self._contrasts[_choose(rng, self._contrast_odds)][rng.integers(2)]
+        return takes[rng.integers(len(takes))]
 
     def neighbour(self, rng: Generator, take: Take) -> Take:
         """Any take of the same label and group."""
@@ -123,6 +139,10 @@ def _split(recording: Recording, label: str, start_s: float, end_s: float) -> It
     seconds = (end_s - start_s) / count
     for i in range(count):
         yield Take(recording, label, start_s + i * seconds, seconds)
+
+
+def _choose(rng: Generator, cumulative_odds: NDArray[Any]) -> int:
+    return int(np.searchsorted(cumulative_odds, rng.random() * cumulative_odds[-1]))
 
 
 def _odds(groups: Iterable[list[Take]]) -> tuple[list[Take], NDArray[np.float64]]:

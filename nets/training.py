@@ -80,7 +80,7 @@ def plan(recordings: Sequence[Recording], recipe: Recipe) -> tuple[list[Recordin
 
     aside = set_aside(used, recipe.seed)
     minutes = sum(each.seconds for each in used) / 60
-    recipe = replace(recipe, rounds=recipe.rounds or int(np.clip(minutes / 3, 4, 150)))
+    recipe = replace(recipe, rounds=recipe.rounds or int(np.clip(minutes / 3, 4, 120)))
     return used, Card(
         architecture=ARCHITECTURE,
         features=recipe.features,
@@ -103,7 +103,7 @@ def train(
     used, card = plan(recordings, recipe)
     heard = [each for each in used if each.group not in card.calibration_groups]
     if all(each.partial for each in heard if BACKGROUND in each.labels):
-        heard = [replace(each, partial=False) for each in heard]
+        heard = [replace(each, checked_for=None) for each in heard]
     takes = Takes(heard, recipe.ignore)
     whales = set(filter(recipe.is_whale, takes.labels))
     scenes = SceneMaker(takes, card.score_names[1:], simulate=recipe.simulate)

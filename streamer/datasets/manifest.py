@@ -5,11 +5,12 @@ from collections import defaultdict
 from pathlib import Path
 
 from nets.errors import UserError
-from nets.recording import Recording, as_label
+from nets.recording import Recording, as_label, is_background
 from streamer.datasets.files import Annotation, open_recording
 from streamer.datasets.tables import Row, read_table
 
 _LABELLED = ("file", "timed", "unchecked")
+_CHECKED_FOR = {"no_upcall": "right_whale"}
 
 
 def read_manifest(path: Path) -> list[Recording]:
@@ -43,7 +44,9 @@ def _recording(row: Row, file: Path, annotations: list[Annotation]) -> Recording
         label=label,
         group=as_label(row.text("group")) or row.text("path"),
         labelled=labelled,
-        partial=labelled == "timed" or label == "no_upcall",
+        checked_for=_CHECKED_FOR.get(
+            label, label if labelled == "timed" and not is_background(label) else None
+        ),
         also_present=tuple(filter(None, map(as_label, others))),
         fold=None if fold is None else int(fold),
         credit=": ".join(filter(None, (row.text("archive"), row.text("terms")))),

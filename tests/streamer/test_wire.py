@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -58,7 +59,7 @@ def test_bad_messages_are_refused_with_a_reason(frames):
 def test_raw_messages_may_be_cut_anywhere(cuts, keyed):
     samples, decoder = np.arange(48, dtype="<i2"), RawDecoder("h", RawFormat.parse("INT16:8e3:3"))
     edges = [0, *sorted(cuts), 96]
-    pieces = [samples.tobytes()[a:b] for a, b in zip(edges, edges[1:], strict=False)]
+    pieces = [samples.tobytes()[a:b] for a, b in pairwise(edges)]
     blocks = [block for piece in pieces if (block := decoder([b"key"] * keyed + [piece]))]
     assert np.array_equal(np.concatenate([block.samples for block in blocks]).ravel(), samples)
     assert [block.sample_index for block in blocks[1:]] == [

@@ -32,13 +32,20 @@ class VirtualCard:
         self._lab, self._folder = lab, folder / name
         self._folder.mkdir()
         self._server = f"unix:{self._folder}/socket"
-        self.alsa = f'pcm.{name} {{ type pulse; server "{self._server}"; device "sea.monitor"; hint {{ show on }} }}\n'
+        plugin = f'type pulse; server "{self._server}"; device "sea.monitor"'
+        self.alsa = f"pcm.{name} {{ {plugin}; hint {{ show on }} }}\n"
 
     def plug_in(self):
         private = ("HOME", "XDG_RUNTIME_DIR", "PULSE_RUNTIME_PATH", "PULSE_STATE_PATH")
         self.process = self._lab.spawn(
             find_program("pulseaudio"),
-            *["-n", "--daemonize=no", "--exit-idle-time=-1", "--use-pid-file=no", "--disable-shm=yes"],
+            *[
+                "-n",
+                "--daemonize=no",
+                "--exit-idle-time=-1",
+                "--use-pid-file=no",
+                "--disable-shm=yes",
+            ],
             *["--realtime=no", "--high-priority=no", "-L"],
             f"module-native-protocol-unix socket={self._folder}/socket auth-anonymous=1",
             "-L",

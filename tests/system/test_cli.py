@@ -141,7 +141,8 @@ def test_a_failed_scan_leaves_the_old_table(lab):
 
 def test_doctor_passes_what_works_and_names_what_does_not(lab, recording):
     _, publish, _, metrics = places()
-    text = f'publish = "{publish}"\nmetrics = "{metrics}"\nclip_quota_gb = 0.1\n[[hydrophone]]\nfile = "{recording.name}"\n'
+    text = f'publish = "{publish}"\nmetrics = "{metrics}"\nclip_quota_gb = 0.1\n'
+    text += f'[[hydrophone]]\nfile = "{recording.name}"\n'
     (lab.folder / "s.toml").write_text(text)
     healthy = run("doctor", lab.folder / "s.toml")
     assert healthy.returncode == 0 and "one_call: 1 channel(s) at 10000 Hz" in healthy.stdout

@@ -101,7 +101,8 @@ def test_icecast_that_comes_late_and_keeps_its_password(lab):
 
 def test_rtsp(lab):
     packets = np.split(as_int16(scene(6, calls_at=[1], rate_hz=16_000)).astype(">i2"), 300)
-    sdp = "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=sea\r\nt=0 0\r\nm=audio 0 RTP/AVP 96\r\na=rtpmap:96 L16/16000/1\r\na=control:a\r\n"
+    sdp = "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=sea\r\nt=0 0\r\nm=audio 0 RTP/AVP 96\r\n"
+    sdp += "a=rtpmap:96 L16/16000/1\r\na=control:a\r\n"
 
     class Rtsp(StreamRequestHandler):
         def handle(self):
@@ -110,7 +111,16 @@ def test_rtsp(lab):
                 sequence = next(line for line in request if line.startswith("CSeq"))
                 extra = "Session: 1\r\nTransport: RTP/AVP/TCP;unicast;interleaved=0-1"
                 self.wfile.write(
-                    f"RTSP/1.0 200 OK\r\n{sequence}\r\n{extra}\r\nContent-Length: {len(body)}\r\n\r\n{body}".encode()
+                    "\r\n".join(
+                        [
+                            "RTSP/1.0 200 OK",
+                            sequence,
+                            extra,
+                            f"Content-Length: {len(body)}",
+                            "",
+                            body,
+                        ]
+                    ).encode()
                 )
                 for number, samples in enumerate(packets * (method == "PLAY")):
                     rtp = (

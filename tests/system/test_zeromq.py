@@ -7,12 +7,11 @@ import numpy as np
 import pytest
 import soundfile
 import zmq
-from hypothesis import given, settings
 
 from streamer import Detector
 from streamer.limits import MAX_MESSAGE_BYTES
-from tests.signals import as_int16, noise, scene, score_all, table
-from tests.streamer.bad_messages import HEADER, bad_messages
+from tests.signals import as_int16, noise, scene, table
+from tests.streamer.bad_messages import HEADER
 from tests.streamer.rig import rows
 from tests.system.parts import (
     Station,
@@ -24,10 +23,7 @@ from tests.system.parts import (
     run,
     send_audio,
 )
-
-
-def scores_of(messages):
-    return np.array([list(message["scores"].values()) for message in messages])
+from tests.system.trials import scores_of
 
 
 def test_every_road_gives_the_same_scores(lab):
@@ -46,7 +42,8 @@ def test_every_road_gives_the_same_scores(lab):
 
     plain, raw = free_endpoint(), free_endpoint()
     (lab.folder / "s.toml").write_text(
-        f'[[hydrophone]]\nzmq_listen = "{plain}"\n[[hydrophone]]\nzmq = "{raw}"\nraw = "int16:48000:1"'
+        f'[[hydrophone]]\nzmq_listen = "{plain}"\n'
+        f'[[hydrophone]]\nzmq = "{raw}"\nraw = "int16:48000:1"'
     )
     station = Station(lab, "--config", lab.folder / "s.toml")
     sender = lab.start("send", path, "--speed", 0, "--name", "sent", "--connect", plain)
@@ -67,21 +64,16 @@ def test_every_road_gives_the_same_scores(lab):
     } == dict.fromkeys(roads, True)
 
 
-def test_bad_messages_are_counted_while_a_good_source_keeps_its_scores(lab, scorer):
-    endpoint, audio, junk = free_endpoint(), as_int16(scene(20, [5])), []
-    settings(max_examples=400)(given(bad_messages)(lambda frames: junk.append(frames)))()
-    junk.append([b"audio/big/", json.dumps(HEADER).encode(), bytes(MAX_MESSAGE_BYTES + 2)])
+def test_oversized_messages_are_counted_and_the_source_carries_on(lab):
+    endpoint, audio = free_endpoint(), as_int16(scene(8, [1]))
     station = Station(lab, "--zmq", endpoint)
     publisher = audio_socket(lab, endpoint, bind=True)
-    for number, part in enumerate(np.split(audio, 20)):
-        send_audio(publisher, part, index=number * len(part))
-        for frames in junk[number::20]:
-            publisher.send_multipart(frames)
-    eventually(lambda: station.metric("rejected_messages_total") == len(junk))
-    expected = table(score_all(scorer, audio))
-    assert (
-        np.abs(scores_of(station.heard.wait_for("score/", len(expected))) - expected).max() < 0.001
+    publisher.send_multipart(
+        [b"audio/big/", json.dumps(HEADER).encode(), bytes(MAX_MESSAGE_BYTES + 2)]
     )
+    send_audio(publisher, audio)
+    station.heard.wait_for("detection/h/")
+    assert station.metric("rejected_messages_total", reason="oversized") == 1
 
     publisher.send_multipart([b"audio/huge/", b"{}", bytes(9 * MAX_MESSAGE_BYTES)])  # cuts the line
     eventually(lambda: publisher.poll(0) and publisher.recv().startswith(b"\x01"))

@@ -1,0 +1,52 @@
+"""Check the GPU path against the CPU, and time both. It needs no corpus."""
+
+import sys
+import time
+
+import numpy as np
+
+from dsp.backend import TOLERANCE, difference_from_cpu
+from dsp.cpu import CpuKernels
+from nets.errors import UserError
+from nets.model import load_model
+from nets.scorer import Scorer, usable_kernels
+from tests.signals import scene, score_all, table
+
+SCORE_TOLERANCE = 0.001
+
+
+def times_real_time(scorer, channels, block_s, seconds=20):
+    """From host memory to scores, for `channels` sources that each deliver `block_s` at a time."""
+    audio, size = scene(seconds, calls_at=[3])[:, None], round(block_s * 10_000)
+    streams = [scorer.open(10_000) for _ in range(channels)]
+    began = time.perf_counter()
+    for start in range(0, len(audio), size):
+        for stream in streams:
+            stream.tiler.push(audio[start : start + size])
+        list(scorer.score(streams))
+    elapsed_s = time.perf_counter() - began
+    for stream in streams:
+        scorer.discard(stream)
+    return channels * seconds / elapsed_s
+
+
+def main():
+    try:
+        gpu = usable_kernels("cuda")
+    except UserError as error:
+        sys.exit(str(error))
+    scorers = [Scorer(load_model(), kernels) for kernels in (CpuKernels(), gpu)]
+    audio = np.stack([scene(60, calls_at=[2, 20, 45], seed=seed) for seed in range(4)], axis=1)
+    on_cpu, on_gpu = (table(score_all(scorer, audio, block=33_333)) for scorer in scorers)
+    difference = np.abs(on_cpu - on_gpu).max()
+    print(f"Energy in other cells: {difference_from_cpu(gpu):.1e} (allowed {TOLERANCE})")
+    print(f"Largest score difference: {difference:.1e} (allowed {SCORE_TOLERANCE})")
+    for channels, block_s in [(1, 0.6144), (1, 20), (64, 20), (256, 0.6144), (1024, 0.6144)]:
+        times_real_time(scorers[1], channels, block_s, seconds=5)
+        cpu, cuda = (times_real_time(scorer, channels, block_s) for scorer in scorers)
+        print(f"{channels:5} × {block_s:6} s: CPU {cpu:6.0f}, GPU {cuda:6.0f} times real time")
+    sys.exit(0 if difference < SCORE_TOLERANCE else "The GPU's scores differ from the CPU's.")
+
+
+if __name__ == "__main__":
+    main()
