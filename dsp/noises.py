@@ -69,7 +69,20 @@ def knocks(rng: Generator, length: int) -> Floats:
     return _repeated(rng, knock, length, log_uniform(rng, 0.08, 2), rng.uniform(0, 1))
 
 
-INTERFERERS = (hum, whine, whine, pings, pings, airguns, knocks)
+def grunts(rng: Generator, length: int) -> Floats:
+    """Fish: a drummed swim bladder, so low, short or flat in pitch, and repeated."""
+    seconds = log_uniform(rng, 0.08, 1.0)
+    size = int(seconds * RATE_HZ)
+    glide = np.linspace(0, rng.normal(-0.03, 0.06 if seconds > 0.35 else 0.2), size)
+    pitch_hz = log_uniform(rng, 15, 260) * np.exp(glide + 0.02 * wander(rng, size, 30))
+    buzz = harmonics(
+        rng, pitch_hz, int(rng.uniform(400, 1200) / pitch_hz[0]), rng.uniform(-0.5, 1.5)
+    )
+    grunt = faded(buzz, 0.01, rng.uniform(0.1, 0.9) * seconds)
+    return _repeated(rng, grunt, length, seconds * log_uniform(rng, 1.3, 12), rng.uniform(0, 0.6))
+
+
+INTERFERERS = (hum, whine, whine, pings, pings, airguns, knocks, grunts, grunts)
 
 
 def _repeated(rng: Generator, pulse: Floats, length: int, period_s: float, spread: float) -> Floats:

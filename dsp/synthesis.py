@@ -8,7 +8,7 @@ from dsp.grid import RATE_HZ, Floats
 
 Curve = NDArray[np.float64]
 
-# Bowhead song units after Erbs et al. (2021): start, lowest, highest and end Hz, and seconds.
+# Bowhead song units after Erbs et al.: start, lowest, highest and end Hz, and seconds.
 SONG_UNITS = (
     (1724, 1055, 2160, 1142, 8.5),
     (1817, 762, 2586, 820, 10.5),

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit, logit
 
-from nets.naming import UNIDENTIFIED
+from nets.recording import UNIDENTIFIED, UNNAMED
 from nets.tracks import Track
 
 FALSE_EVENTS_PER_HOUR = 2.0
@@ -15,6 +15,7 @@ NAMING_PRECISION = 0.9
 
 _THRESHOLD_RANGE = (0.5, 0.97)
 _NAMING_THRESHOLDS = np.arange(50, 91, 5) / 100
+_UNCALIBRATED_NAMING = 0.7  # when no call could be spared from training
 _TAIL_PEAKS = 8
 
 
@@ -24,9 +25,9 @@ def whale_threshold(tracks: Sequence[Track]) -> float:
     Minutes of background cannot show so low a rate. The logits of its highest peaks fall off
     about exponentially, so that tail is extended.
     """
-    quiet = [_background_of(track) for track in tracks]
-    hours = sum(seconds for _, seconds in quiet) / 3600
-    peaks = [peak for track, _ in quiet for peak in _peaks(track)]
+    quiet = [track for track in tracks if track.recording.is_background]
+    hours = sum(track.recording.seconds for track in quiet) / 3600
+    peaks = [peak for track in quiet for peak in _peaks(track)]
     allowed = FALSE_EVENTS_PER_HOUR * hours
     tail = np.sort(logit(np.clip(peaks, 1e-6, 1 - 1e-6)))[-max(_TAIL_PEAKS, int(2 * allowed)) - 1 :]
     if len(tail) < 2:
@@ -39,7 +40,7 @@ def naming_threshold(tracks: Sequence[Track], threshold: float, whales: set[str]
     """The least share of the `whale` score at which names are `NAMING_PRECISION` right."""
     guesses = []
     for track in tracks:
-        if track.recording.labelled != "timed" and track.recording.label in whales:
+        if track.recording.label in whales - set(UNNAMED):
             for event in track.events(threshold):
                 best = int(np.argmax(event.shares))
                 guess = (*track.card.species, UNIDENTIFIED)[best]
@@ -53,16 +54,7 @@ def naming_threshold(tracks: Sequence[Track], threshold: float, whales: set[str]
         weights = [events[label] ** -0.5 for _, label in named]
         if len(named) >= 5 and np.average(right, weights=weights) >= NAMING_PRECISION:
             return float(share)
-    return float(_NAMING_THRESHOLDS[-1]) if guesses else 0.7
-
-
-def _background_of(track: Track) -> tuple[Track, float]:
-    """The windows that hold no call, and the seconds that they stand for."""
-    recording = track.recording
-    free = np.full(len(track.scores), recording.is_background or recording.labelled == "timed")
-    for call in recording.calls:
-        free &= (track.times_s[:, 1] <= call.start_s) | (track.times_s[:, 0] >= call.end_s)
-    return track.only(free), recording.seconds * float(free.mean())
+    return float(_NAMING_THRESHOLDS[-1]) if guesses else _UNCALIBRATED_NAMING
 
 
 def _peaks(track: Track) -> list[float]:

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict, Field, field_serializer
 
 from dsp import floor, grid, wavelets
 
@@ -40,9 +40,15 @@ class Card(BaseModel):
     naming_threshold: Share = 0.5
     trained_groups: tuple[str, ...] = ()
     calibration_groups: tuple[str, ...] = ()
+    fingerprints: frozenset[str] = frozenset()  # of the recordings in those groups
+    data_hash: str = ""  # of those recordings with their labels
     held_out_fold: int | None = None
     recipe: dict[str, Any] = {}
     credits: tuple[str, ...] = ()
+
+    @field_serializer("fingerprints")
+    def _sorted(self, fingerprints: frozenset[str]) -> list[str]:
+        return sorted(fingerprints)
 
     @property
     def score_names(self) -> tuple[str, ...]:

@@ -14,8 +14,8 @@ from dsp.grid import COLUMN_S, FIRST_COLUMN, RATE_HZ, STEP, WINDOW_S
 from dsp.tiler import Tiler
 from nets import network as net
 from nets.card import Card
-from nets.recording import BACKGROUND
-from nets.scenes import ANY_WHALE, SEGMENT, SEGMENT_S, Scene
+from nets.recording import ANY_WHALE, BACKGROUND, UNNAMED
+from nets.scenes import SEGMENT, SEGMENT_S, Scene
 from nets.takes import FRAME_S
 
 STRIDE = 3  # steps between the windows of an example
@@ -25,7 +25,7 @@ _PIXELS = SEGMENT // STEP // net.POOL
 _STRIDE_PIXELS = STRIDE * net.STEP_PIXELS
 _STARTS_S = np.arange(0, _PIXELS - net.WINDOW_PIXELS + 1, _STRIDE_PIXELS) * net.POOL * COLUMN_S
 _ENOUGH_S = 0.35  # of a call inside a window
-_DOUBT = 0.3  # weight of background that may hold other whales
+_DOUBT = 0.6  # weight of background that may hold other whales
 
 
 class Examples(NamedTuple):
@@ -72,7 +72,7 @@ def examples_of(scene: Scene, front_end: FrontEnd, card: Card, whales: Collectio
         enough = min(_ENOUGH_S / FRAME_S, 0.7 * len(sound.active_s))
         heard = last_frame - first_frame >= enough
         present[heard, column] = weight[heard, column] = 1
-        if column == 0 and label != ANY_WHALE:
+        if column == 0 and label not in UNNAMED:
             species[heard] = (*card.species, label).index(label)
     absent = np.full(starts_s.shape, UNKNOWN)
     if scene.checked_for in card.species:

@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 
 from nets.card import Card
 from nets.errors import UserError
-from nets.recording import as_label
-
-UNIDENTIFIED = "unidentified"
+from nets.recording import UNIDENTIFIED, as_label
 
 _EXCLUDED_ODDS = 0.1  # how likely a whale stays, once the operator says that it does not occur
 _NARROWED_THRESHOLD = 0.5
+_CLEAR_FIT = 0.6
 
 
 class Namer:
@@ -35,7 +34,7 @@ class Namer:
         best = int(shares.argmax())
         if shares[best] >= self._threshold:
             return self.species[best] if self._allowed[best] else UNIDENTIFIED
-        if self._narrowed:
+        if self._narrowed and (self._allowed[best] or shares[best] < _CLEAR_FIT):
             odds = np.where(self._allowed, shares, _EXCLUDED_ODDS * shares)
             best = int(odds.argmax())
             if self._allowed[best] and odds[best] >= _NARROWED_THRESHOLD * odds.sum():

@@ -1,21 +1,31 @@
 """Labelled audio as training and evaluation see it, whatever files it came from."""
 
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, field
+import unicodedata
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from dsp.grid import Floats
 
 BACKGROUND = "background"
+ANY_WHALE = "whale"
+UNIDENTIFIED = "unidentified"
+UNNAMED = (ANY_WHALE, UNIDENTIFIED)  # labels of calls whose species nobody gave
 
-_BACKGROUND_LABEL = re.compile(r"background|noise|ambient|negative|none|no_.*")
-_PINNIPED_LABEL = re.compile(r"(^|_)(seals?|walrus|sea_lions?)($|_)")
+_BACKGROUND_LABEL = re.compile(
+    r"(.*_)?(backgrounds?|noises?|ambient|negatives?|silence)(_.*)?|none|no[nt]?_.*|no(call|whale)s?"
+)
+_PINNIPED_LABEL = re.compile(r"(^|_)(seals?|walrus(es)?|sea_?lions?)($|_)")
+_CALL_MARGIN_S = 0.5
+_SHORTEST_GAP_S = 1.0
 
 
 def as_label(text: str) -> str:
     """One spelling for `Killer Whale`, `killer-whale` and `killer_whale`."""
-    return re.sub(r"[\W_]+", "_", text.casefold().replace("'", "")).strip("_")
+    plain = unicodedata.normalize("NFKC", text).casefold().replace("'", "")
+    return re.sub(r"[\W_]+", "_", plain).strip("_")
 
 
 def is_background(label: str) -> bool:
@@ -49,6 +59,7 @@ class Recording:
     also_present: tuple[str, ...] = ()
     fold: int | None = None
     credit: str = ""
+    fingerprint: str = ""  # of its content, so that a renamed copy is recognised
 
     @property
     def labels(self) -> set[str]:
@@ -64,6 +75,45 @@ class Recording:
     @property
     def is_background(self) -> bool:
         return self.labels == {BACKGROUND}
+
+    @property
+    def is_plain_background(self) -> bool:
+        """Whether every event in it is a false alarm, by the label of the whole file."""
+        return self.is_background and not self.partial and self.labelled != "timed"
+
+    def clips(self) -> Iterator["Recording"]:
+        """Itself if it has one label. If timed, each call and each stretch between calls."""
+        if self.labelled != "timed":
+            yield self
+            return
+        calls = sorted(
+            (c for c in self.calls if not is_background(c.label)), key=lambda c: c.start_s
+        )
+        quiet_from_s, sounding = 0.0, list[Call]()
+        for number, call in enumerate(calls):
+            start_s = max(0, call.start_s - _CALL_MARGIN_S)
+            end_s = min(self.seconds, call.end_s + _CALL_MARGIN_S)
+            if start_s - quiet_from_s > _SHORTEST_GAP_S:
+                yield self._cut(BACKGROUND, quiet_from_s, start_s)
+            sounding = [each for each in (*sounding, call) if each.end_s >= start_s]
+            following = calls[number : bisect_left(calls, end_s, key=lambda each: each.start_s)]
+            yield replace(
+                self._cut(call.label, start_s, end_s),
+                calls=(Call(call.start_s - start_s, call.end_s - start_s, call.label),),
+                also_present=tuple(
+                    sorted({each.label for each in (*sounding, *following)} - {call.label})
+                ),
+            )
+            quiet_from_s = max(quiet_from_s, end_s)
+        if self.seconds - quiet_from_s > _SHORTEST_GAP_S or not calls:
+            yield self._cut(BACKGROUND, quiet_from_s, self.seconds)
+
+    def _cut(self, label: str, start_s: float, end_s: float) -> "Recording":
+        def read(from_s: float, to_s: float) -> Floats:
+            return self.read(start_s + from_s, start_s + to_s)
+
+        cut = replace(self, name=f"{self.name} at {start_s:.1f} s", seconds=end_s - start_s)
+        return replace(cut, label=label, read=read, labelled="file", calls=())
 
 
 def _merged(label: str) -> str:

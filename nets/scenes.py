@@ -23,12 +23,11 @@ from nets.acoustics import (
     from_db,
     random_response,
 )
-from nets.recording import BACKGROUND
+from nets.recording import ANY_WHALE, BACKGROUND
 from nets.takes import FRAME_S, NOISE_FREQS_HZ, Take, Takes, survey
 
 SEGMENT = 8 * TILE * STEP  # samples in one training example
 SEGMENT_S = SEGMENT / RATE_HZ
-ANY_WHALE = "whale"
 
 _SIMULATED: dict[str, Callable[[Generator], Floats]] = {
     "bowhead": synthesis.bowhead_call,
@@ -75,8 +74,9 @@ class SceneMaker:
     def make(self, rng: Generator) -> Scene:
         top_hz = RATE_HZ / 2 if rng.random() < 0.8 else float(rng.choice([500, 1000, 2000, 4000]))
         roll = rng.random()
-        if roll < 0.2 and (take := self._takes.draw_contrast(rng)):
-            scene = self._as_recorded(rng, take, SEGMENT_S)
+        if roll < 0.2 and (pair := self._takes.draw_contrast(rng)):
+            seconds = min(SEGMENT_S, *(take.seconds for take in pair))
+            scene = self._as_recorded(rng, pair[rng.integers(2)], seconds)
         elif roll < 0.52:
             scene = self._any_file(rng)
         else:
@@ -113,7 +113,7 @@ class SceneMaker:
                 excerpt = self._excerpt(rng, self._takes.draw(rng, self._label(rng)))
             elif roll < 0.57 and self._simulate:
                 excerpt = self._simulated_excerpt(rng)
-            elif roll < 0.8 and not (other := self._takes.draw(rng, BACKGROUND)).recording.partial:
+            elif roll < 0.9 and not (other := self._takes.draw(rng, BACKGROUND)).recording.partial:
                 excerpt = self._excerpt(rng, other)
             else:
                 continue
@@ -129,7 +129,7 @@ class SceneMaker:
             bed = noises.sea(rng, length)
         else:
             bed = self._lengthened(rng, take, length)
-        if self._simulate and rng.random() < 0.35:
+        if self._simulate and rng.random() < 0.4:
             interferer = noises.INTERFERERS[rng.integers(len(noises.INTERFERERS))](rng, length)
             interferer = echoed(rng, interferer) if rng.random() < 0.6 else interferer
             bed += _against(interferer, bed, rng.uniform(-5, 20))
@@ -161,12 +161,14 @@ class SceneMaker:
         """Part of a take around one of its active frames, a little faster or slower."""
         found = survey(take)
         seconds = seconds or rng.uniform(1.5, SEGMENT_S)
-        spread = 1.35 if take.label == BACKGROUND else 1.18
+        spread = 1.7 if take.label == BACKGROUND else 1.18  # noise is noise at any speed
         speed = log_uniform(rng, 1 / spread, spread)
         active_s = (np.flatnonzero(found.active) + 1) * FRAME_S
         start_s = rng.choice(active_s) - rng.uniform(0.2, 0.8) * seconds * speed
         start_s = max(0, min(start_s, take.seconds - seconds * speed))
         audio = take.audio(start_s, seconds, speed)
+        if take.label == BACKGROUND and rng.random() < 0.3:
+            audio = audio[::-1]
         active_s = (active_s - start_s) / speed
         length_s = len(audio) / RATE_HZ
         labels = (take.label, *take.recording.also_present)

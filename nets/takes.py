@@ -18,10 +18,9 @@ from scipy.fft import rfft, rfftfreq
 from scipy.ndimage import median_filter, uniform_filter
 
 from dsp.grid import RATE_HZ, Floats
-from nets.recording import BACKGROUND, Recording, is_background
+from nets.recording import BACKGROUND, Recording
 
 _LONGEST_S = 30.0
-_CALL_MARGIN_S = 0.5
 _FRAME, _HOP = 512, 256
 FRAME_S = _HOP / RATE_HZ
 NOISE_FREQS_HZ = rfftfreq(_FRAME, 1 / RATE_HZ)
@@ -79,12 +78,12 @@ class Takes:
         takes, odds = self._odds[label]
         return takes[_choose(rng, odds)]
 
-    def draw_contrast(self, rng: Generator) -> Take | None:
-        """A call or background, equally often, from a site that has both. Only the call differs."""
+    def draw_contrast(self, rng: Generator) -> list[Take]:
+        """A call and background from a site that has both, so that only the call differs."""
         if not self._contrasts:
-            return None
-        takes = self._contrasts[_choose(rng, self._contrast_odds)][rng.integers(2)]
-        return takes[rng.integers(len(takes))]
+            return []
+        pair = self._contrasts[_choose(rng, self._contrast_odds)]
+        return [takes[rng.integers(len(takes))] for takes in pair]
 
     def neighbour(self, rng: Generator, take: Take) -> Take:
         """Any take of the same label and group."""
@@ -114,31 +113,12 @@ def survey(take: Take) -> Survey:
 
 
 def _takes_of(recording: Recording) -> Iterator[Take]:
-    if recording.labelled != "timed":
-        yield from _split(recording, recording.labels.pop(), 0, recording.seconds)
-        return
-    quiet_from_s = 0.0
-    for call in sorted(recording.calls, key=lambda call: call.start_s):
-        start_s = max(0, call.start_s - _CALL_MARGIN_S)
-        end_s = min(recording.seconds, call.end_s + _CALL_MARGIN_S)
-        if start_s - quiet_from_s > 1:
-            yield from _split(recording, BACKGROUND, quiet_from_s, start_s)
-        if end_s - start_s > _LONGEST_S or is_background(call.label):
-            label = BACKGROUND if is_background(call.label) else call.label
-            yield from _split(recording, label, start_s, end_s)
-        else:
-            call_s = (call.start_s - start_s, call.end_s - start_s)
-            yield Take(recording, call.label, start_s, end_s - start_s, call_s)
-        quiet_from_s = max(quiet_from_s, end_s)
-    if recording.seconds - quiet_from_s > 1:
-        yield from _split(recording, BACKGROUND, quiet_from_s, recording.seconds)
-
-
-def _split(recording: Recording, label: str, start_s: float, end_s: float) -> Iterator[Take]:
-    count = math.ceil((end_s - start_s) / _LONGEST_S)
-    seconds = (end_s - start_s) / count
-    for i in range(count):
-        yield Take(recording, label, start_s + i * seconds, seconds)
+    for clip in recording.clips():
+        (label,), count = clip.labels, math.ceil(clip.seconds / _LONGEST_S)
+        seconds = clip.seconds / count
+        call_s = (clip.calls[0].start_s, clip.calls[0].end_s) if clip.calls and count == 1 else None
+        for i in range(count):
+            yield Take(clip, label, i * seconds, seconds, call_s)
 
 
 def _choose(rng: Generator, cumulative_odds: NDArray[Any]) -> int:

@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -18,10 +19,9 @@ from nets.errors import UserError
 from nets.examples import Examples, examples_of
 from nets.fitting import Fitting
 from nets.model import Model, save_model
-from nets.naming import UNIDENTIFIED
 from nets.network import ARCHITECTURE, CnnLstm
-from nets.recording import BACKGROUND, Recording, is_pinniped
-from nets.scenes import ANY_WHALE, SceneMaker
+from nets.recording import BACKGROUND, UNNAMED, Recording, is_background, is_pinniped
+from nets.scenes import SceneMaker
 from nets.scorer import Scorer, torch_device
 from nets.splits import set_aside
 from nets.takes import Takes
@@ -31,6 +31,8 @@ FEWEST_EXAMPLES = 3
 MOST_CLASSES = 256
 
 Progress = Callable[[float, str], None]  # the share that is done, and what is being done
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -45,7 +47,7 @@ class Recipe:
     seed: int = 0
 
     def is_whale(self, label: str) -> bool:
-        return label != BACKGROUND and label not in self.not_whales and not is_pinniped(label)
+        return not (is_background(label) or is_pinniped(label) or label in self.not_whales)
 
 
 def plan(recordings: Sequence[Recording], recipe: Recipe) -> tuple[list[Recording], Card]:
@@ -72,15 +74,16 @@ def plan(recordings: Sequence[Recording], recipe: Recipe) -> tuple[list[Recordin
     classes = [
         label
         for label in dict.fromkeys(recipe.classes or labels)
-        if label not in (BACKGROUND, ANY_WHALE, UNIDENTIFIED, *recipe.ignore)
+        if label not in (BACKGROUND, *UNNAMED, *recipe.ignore)
     ]
     _check_classes(used, classes)
-    if not any(map(recipe.is_whale, labels)):
+    if not any(recipe.is_whale(label) for each in used for label in each.labels - {*recipe.ignore}):
         raise UserError("No label is a whale's, so there is nothing to detect. Add some calls.")
 
     aside = set_aside(used, recipe.seed)
+    contents = [(each.fingerprint, each.label, each.group, each.calls) for each in used]
     minutes = sum(each.seconds for each in used) / 60
-    recipe = replace(recipe, rounds=recipe.rounds or int(np.clip(minutes / 3, 4, 120)))
+    recipe = replace(recipe, rounds=recipe.rounds or int(np.clip(minutes / 3, 4, 80)))
     return used, Card(
         architecture=ARCHITECTURE,
         features=recipe.features,
@@ -88,6 +91,8 @@ def plan(recordings: Sequence[Recording], recipe: Recipe) -> tuple[list[Recordin
         others=tuple(label for label in classes if not recipe.is_whale(label)),
         trained_groups=tuple(sorted({each.group for each in used} - aside)),
         calibration_groups=tuple(sorted(aside)),
+        fingerprints=frozenset(each.fingerprint for each in used if each.fingerprint),
+        data_hash=hashlib.sha256(repr(contents).encode()).hexdigest()[:16],
         held_out_fold=fold,
         recipe=json.loads(json.dumps(asdict(recipe))),
         credits=tuple(sorted({each.credit for each in used if each.credit})),
@@ -115,17 +120,17 @@ def train(
     torch.manual_seed(recipe.seed)
     network = CnnLstm(len(card.species), len(card.others)).to(torch_device(kernels))
     checkpoint, rounds = out.with_name(f"{out.name}.checkpoint"), card.recipe["rounds"]
-    contents = [(each.label, each.group, each.seconds, each.calls) for each in used]
-    job = hashlib.sha256(repr((card, contents)).encode()).hexdigest()
+    job = hashlib.sha256(card.model_dump_json().encode()).hexdigest()
+    not_whales = sorted(set(takes.labels) - whales)
+    log.info("Whales: %s. Not whales: %s.", ", ".join(sorted(whales)), ", ".join(not_whales))
     fitting = Fitting(network, rounds=rounds, seed=recipe.seed, checkpoint=checkpoint, job=job)
     for done, loss in fitting.run(make):
         progress(done / (rounds + 1), f"round {done} of {rounds}, loss {loss:.3f}")
 
     progress(rounds / (rounds + 1), "calibrating")
     scorer = Scorer(Model(out.stem, card, network), kernels)
-    tracks = [
-        score_recording(scorer, each) for each in used if each.group in card.calibration_groups
-    ]
+    aside = [each for each in used if each.group in card.calibration_groups]
+    tracks = [score_recording(scorer, clip) for each in aside for clip in each.clips()]
     threshold = calibration.whale_threshold(tracks)
     naming = calibration.naming_threshold(tracks, threshold, whales)
     card = card.model_copy(update={"threshold": threshold, "naming_threshold": naming})

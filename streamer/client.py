@@ -85,11 +85,16 @@ def _in_order(live: Socket, store: _Store, seq: int) -> Iterator[Message]:
         for topic, body in _receive(live, 200):
             if "seq" not in body:
                 yield topic, body
-            elif body["seq"] == seq + 1:
+            elif body["seq"] == seq + 1 and _will_be_stored(body):
                 seq += 1
                 yield topic, body
             elif body["seq"] > seq and body.get("stored"):
                 ask_at = 0.0
+
+
+def _will_be_stored(body: dict[str, Any]) -> bool:
+    """A demo or a replay may share the port, and count from 1 without any record."""
+    return bool(body.get("stored") or not (body.get("simulated") or body.get("replay")))
 
 
 def _receive(live: Socket, timeout_ms: int) -> Iterator[Message]:

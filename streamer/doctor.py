@@ -1,6 +1,7 @@
 """Checking an installation and a station file by trying each part as the station would."""
 
 import shutil
+import sqlite3
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -26,7 +27,7 @@ from streamer.sources.demo import simulated_blocks
 from streamer.sources.opening import open_sources
 from streamer.sources.portaudio import list_cards
 from streamer.store.record import locked
-from streamer.store.schema import DATABASE, check_version, open_for_reading
+from streamer.store.schema import DATABASE, check_version, naming_damage, open_for_reading
 from streamer.workers import Workers
 
 _LISTEN_S = 6.0
@@ -105,8 +106,10 @@ def _record(settings: Settings) -> str:
             f"Cannot write in {existing}: {error.strerror}. Set another data_dir."
         ) from None
     if (folder / DATABASE).exists():
-        with locked(folder), closing(open_for_reading(folder)) as database:
-            check_version(database, folder / DATABASE)
+        with locked(folder), naming_damage(folder), closing(open_for_reading(folder)) as database:
+            check_version(database, folder)
+            if (verdict := database.execute("PRAGMA quick_check(1)").fetchone()[0]) != "ok":
+                raise sqlite3.DatabaseError(verdict)
     clips_gb = sum(path.stat().st_size for path in folder.glob("clips/*/*.wav")) / 1e9
     free_gb = shutil.disk_usage(existing).free / 1e9
     if free_gb + clips_gb < settings.clip_quota_gb:

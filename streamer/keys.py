@@ -1,6 +1,5 @@
 """CURVE key files, in ZeroMQ's own certificate format."""
 
-import os
 from pathlib import Path
 
 import zmq
@@ -17,10 +16,14 @@ def make_keys(name: str, folder: Path) -> tuple[Path, Path]:
     public, secret = folder / f"{name}.key", folder / f"{name}.key_secret"
     if public.exists() or secret.exists():
         raise UserError(f"A key named {name} is already in {folder}. Choose another name.")
-    folder.mkdir(parents=True, exist_ok=True)
-    os.close(os.open(secret, os.O_CREAT | os.O_EXCL, 0o600))
-    zmq.auth.create_certificates(folder, name)
-    secret.chmod(0o600)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        secret.touch(0o600, exist_ok=False)
+        zmq.auth.create_certificates(folder, name)
+    except OSError as error:
+        raise UserError(
+            f"Cannot write in {folder}: {error.strerror}. Give another --out."
+        ) from None
     return public, secret
 
 

@@ -1,6 +1,7 @@
 """A station's settings: the TOML file, with the command line's options laid over it."""
 
 import difflib
+import os
 import socket
 import tomllib
 from collections import Counter
@@ -32,7 +33,8 @@ INPUTS = ("device", "zmq", "zmq_listen", "url", "file", "demo")
 
 
 def _beside_file(path: Path, info: ValidationInfo) -> Path:
-    return Path((info.context or {}).get("folder", ""), path.expanduser())
+    """An unknown `~user` stays as it is, where `Path.expanduser` would raise."""
+    return Path((info.context or {}).get("folder", ""), os.path.expanduser(path))  # noqa: PTH111
 
 
 def _listed(value: Any) -> Any:

@@ -11,10 +11,10 @@ from sklearn.metrics import roc_auc_score
 from dsp.grid import Floats
 from nets.card import Card
 from nets.evaluation.intervals import hourly_rate, share
-from nets.evaluation.trials import MIXED_SNR_DB, Trials
-from nets.naming import UNIDENTIFIED
-from nets.recording import is_background
+from nets.evaluation.trials import MIXED_SNR_DB, Trials, whale_labels
+from nets.recording import UNIDENTIFIED, is_background
 from nets.tracks import Track
+from nets.training import Recipe
 
 Figures = dict[str, Any]
 
@@ -23,15 +23,15 @@ THRESHOLDS = expit(np.linspace(-6, 7, 66)).round(5).tolist()
 
 def measure(trials: Trials, card: Card) -> Figures:
     tracks = trials.as_recorded
-    quiet = [each for each in tracks if each.recording.is_background and not each.recording.partial]
+    quiet = [each for each in tracks if each.recording.is_plain_background]
     alarms = [_false_events(quiet, threshold) for threshold in THRESHOLDS]
     return {
         "files": len(tracks),
         "false_events": {
             kind: _false_events([each for each in quiet if each.recording.labelled in labelled])
             for kind, labelled in (
-                ("all", ("file", "timed", "unchecked")),
-                ("checked", ("file", "timed")),
+                ("all", ("file", "unchecked")),
+                ("checked", ("file",)),
                 ("unchecked", ("unchecked",)),
             )
         },
@@ -53,7 +53,8 @@ def _clips(tracks: Sequence[Track], quiet: Sequence[Track], card: Card) -> Figur
     files = _grouped(
         (t for t in tracks if t.recording.labelled != "timed"), lambda t: t.recording.label
     )
-    whales = {name: files[name] for name in card.species if files[name]}
+    whales = {name: files[name] for name in whale_labels(card) if files[name]}
+    named = {name: same for name, same in whales.items() if name in card.species}
     noise = _windows(quiet)
     partial = [each for label, same in files.items() if is_background(label) for each in same]
     found = {name: share(_found(same)) for name, same in whales.items()}
@@ -69,11 +70,11 @@ def _clips(tracks: Sequence[Track], quiet: Sequence[Track], card: Card) -> Figur
         },
         "class_auc": {
             name: _auc(_peaks(same, name), _peaks(partial or quiet, name))
-            for name, same in whales.items()
+            for name, same in named.items()
         },
-        "species_per_file": _confusion(whales, card),
-        "named_events": _named_events(whales),
-        "narrowed": {name: _narrowed(whales, name) for name in whales},
+        "species_per_file": _confusion(named, card),
+        "named_events": _named_events(named),
+        "narrowed": {name: _narrowed(named, name) for name in named},
         "curves": _curves(whales, noise),
     }
 
@@ -137,19 +138,23 @@ def _curves(whales: dict[str, list[Track]], noise: Floats) -> Figures:
 
 
 def _length_check(cut: Sequence[Track], uncut: Sequence[Track]) -> Figures | None:
-    """Whether a short file alone raises the score. A cut stands for 10 s of uncut audio."""
+    """Whether a short file alone raises the score: each cut against the file that it came from."""
     if not cut:
         return None
+    whole = {track.recording: track for track in uncut}
+    versions = {"cut": cut, "uncut": [whole[track.recording] for track in cut]}
     return {
-        "mean_score_cut": _mean(float(each.scores[:, 0].mean()) for each in cut),
-        "mean_score_uncut": float(_windows(uncut).mean()),
-        "over_threshold_cut": _mean(float(_over(each).mean()) for each in cut),
-        "over_threshold_uncut": float(np.concatenate([_over(each) for each in uncut]).mean()),
+        name: {
+            "mean_score": _mean(float(each.scores[:, 0].mean()) for each in tracks),
+            "over_threshold": _mean(float(_over(each).mean()) for each in tracks),
+        }
+        for name, tracks in versions.items()
     }
 
 
 def _timed(tracks: Sequence[Track], card: Card) -> Figures:
-    """For each timed label: calls that an event overlaps, against events that overlap no call."""
+    """For each timed label: calls that an event overlaps, against events that overlap no whale."""
+    recipe = Recipe(not_whales=(*card.others, *card.recipe.get("not_whales", ())))
 
     def point(label: str, threshold: float | None, by: str) -> tuple[list[bool], int]:
         found, false = [], 0
@@ -160,17 +165,20 @@ def _timed(tracks: Sequence[Track], card: Card) -> Figures:
             used = np.zeros(len(events), bool)
             for call in track.recording.calls:
                 overlap = (events[:, 0] < call.end_s) & (events[:, 1] > call.start_s)
-                used |= overlap & (not is_background(call.label))
+                used |= overlap & recipe.is_whale(call.label)
                 found += [bool(overlap.any())] * (call.label == label)
             false += int((~used).sum())
         return found, false
 
     seconds = sum(track.recording.seconds for track in tracks)
     results = {}
-    for label in sorted({c.label for t in tracks for c in t.recording.calls} & set(card.species)):
+    for label in sorted(
+        {c.label for t in tracks for c in t.recording.calls} & {*whale_labels(card)}
+    ):
         found, false = point(label, None, "whale")
+        own = label if label in card.species else "whale"
         results[label] = {"found": share(found), "false_events": hourly_rate(false, seconds)}
-        for by, name in (("whale", "whale_score_curve"), (label, "class_score_curve")):
+        for by, name in (("whale", "whale_score_curve"), (own, "class_score_curve")):
             # Below 0.1 events merge into one long one, which "finds" everything.
             points = [point(label, threshold, by) for threshold in THRESHOLDS if threshold >= 0.1]
             results[label][name] = {

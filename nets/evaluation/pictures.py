@@ -48,7 +48,7 @@ def _finish(axes: Axes, title: str, x_label: str, y_label: str) -> None:
     axes.set(title=title, xlabel=x_label, ylabel=y_label, ylim=(0, 1.02))
     axes.grid(alpha=0.3)
     if axes.get_legend_handles_labels()[0]:
-        axes.legend(loc="lower right")
+        axes.legend()
 
 
 def _snr(axes: Axes, steps: list[Figures]) -> None:

@@ -7,9 +7,9 @@ from pathlib import Path
 from dsp.kernels import Kernels
 from nets.errors import UserError
 from nets.evaluation.measures import Figures, measure
-from nets.evaluation.trials import Trials, has_heard, run_trials
+from nets.evaluation.trials import Trials, has_heard, run_trials, whale_labels
 from nets.model import Model, load_model
-from nets.recording import Recording
+from nets.recording import BACKGROUND, Recording
 from nets.scorer import Scorer
 from nets.training import Progress, Recipe, plan, train
 
@@ -24,22 +24,23 @@ def evaluate(
     progress: Progress,
     *,
     allow_seen: bool = False,
+    split_at_random: bool = False,
     seed: int = 0,
 ) -> Figures:
     """Each recording is scored once, by the model with the best claim not to know it."""
     card = models[0].card
     if any(model.card.score_names != card.score_names for model in models):
         raise UserError("The models have different classes. Evaluate each on its own.")
-    wanted = [
-        each
-        for each in recordings
-        if each.labelled == "timed" or each.is_background or each.label in card.score_names
-    ]
+    # Annotated recordings count twice over: whole for the timed figures, and cut up for the rest.
+    timed = [each for each in recordings if each.labelled == "timed"]
+    clips = [c for each in recordings for c in each.clips() if c is each or not each.partial]
+    judged = {BACKGROUND, *whale_labels(card), *card.others}
+    wanted = timed + [each for each in clips if each.labels <= judged]
     if not wanted:
         raise UserError(
             f"No recording is labelled background or {', '.join(card.score_names[1:])}."
         )
-    shares = _share_out(models, wanted, allow_seen=allow_seen)
+    shares = _share_out(models, wanted, allow_seen=allow_seen, all_leaky=split_at_random)
     if not shares:
         raise UserError(
             f"No result would be held out: {models[0].name} was trained or calibrated on every "
@@ -54,7 +55,7 @@ def evaluate(
     for (index, section), share in sorted(shares.items()):
         model, seconds = models[index], sum(each.seconds for each in share)
         candidates = shares.get((index, HELD_OUT), []) + share * (section == LEAKY)
-        beds = [each for each in candidates if each.is_background and not each.partial]
+        beds = [each for each in candidates if each.is_plain_background]
         for part in run_trials(trials[section], Scorer(model, kernels), share, beds, seed):
             progress((done + part * seconds) / total, f"scoring with {model.name}")
         done += seconds
@@ -67,7 +68,7 @@ def evaluate(
             for model in models
         ],
         "left_out_as_seen": len(wanted) - sum(map(len, shares.values())),
-        "left_out_as_other_labels": len(recordings) - len(wanted),
+        "labels_left_out": sorted(set().union(*(each.labels for each in recordings)) - judged),
     } | {
         section: measure(trials[section], card) if section in trials else None
         for section in (HELD_OUT, LEAKY)
@@ -101,19 +102,23 @@ def train_folds(
 
 
 def _share_out(
-    models: Sequence[Model], recordings: Sequence[Recording], *, allow_seen: bool
+    models: Sequence[Model], recordings: Sequence[Recording], *, allow_seen: bool, all_leaky: bool
 ) -> dict[tuple[int, str], list[Recording]]:
     shares: dict[tuple[int, str], list[Recording]] = {}
     for recording in recordings:
         claims = [
             (
                 has_heard(model.card, recording),
-                recording.fold is None or recording.fold != model.card.held_out_fold,
+                recording.fingerprint in model.card.fingerprints
+                or recording.fold is None
+                or recording.fold != model.card.held_out_fold,
                 index,
             )
             for index, model in enumerate(models)
         ]
         group_heard, file_heard, index = min(claims)
         if allow_seen or not (group_heard and file_heard):
-            shares.setdefault((index, LEAKY if group_heard else HELD_OUT), []).append(recording)
+            shares.setdefault((index, LEAKY if group_heard or all_leaky else HELD_OUT), []).append(
+                recording
+            )
     return shares

@@ -9,7 +9,7 @@ import numpy as np
 
 from nets.card import Card
 from nets.evaluation.mixing import LONGEST_S, cut_like, mix
-from nets.recording import Recording
+from nets.recording import UNNAMED, Recording
 from nets.scorer import Scorer
 from nets.tracks import Track, score_recording
 
@@ -30,8 +30,14 @@ class Trials:
 
 
 def has_heard(card: Card, recording: Recording) -> bool:
-    """Whether training or calibration met the recording's tape or site."""
-    return recording.group in card.trained_groups or recording.group in card.calibration_groups
+    """Whether training or calibration met the recording, or its tape or site."""
+    groups = (*card.trained_groups, *card.calibration_groups)
+    return recording.group in groups or recording.fingerprint in card.fingerprints
+
+
+def whale_labels(card: Card) -> tuple[str, ...]:
+    """The calls that a model is judged on. Other species' are left out."""
+    return (*card.species, *UNNAMED)
 
 
 def run_trials(
@@ -48,7 +54,7 @@ def run_trials(
         each = recordings[index]
         if each.labelled != "timed" and (each.partial or not each.is_background):
             by_label[each.label].append(each)
-    clips = [each for label in card.species for each in by_label[label]]
+    clips = [each for label in whale_labels(card) for each in by_label[label]]
 
     def as_recorded(recording: Recording) -> None:
         trials.as_recorded.append(score_recording(scorer, recording))
@@ -69,10 +75,12 @@ def run_trials(
     if beds:
         jobs += [(mixed, each) for same in by_label.values() for each in same[:_MOST_MIXED]]
         jobs += [
-            (ladder, each) for label in card.species for each in by_label[label][:_MOST_LADDERS]
+            (ladder, each)
+            for label in whale_labels(card)
+            for each in by_label[label][:_MOST_LADDERS]
         ]
     if clips:  # a cut for every ten seconds, so that files weigh as they do uncut
-        quiet = [each for each in recordings if each.is_background and not each.partial]
+        quiet = [each for each in recordings if each.is_plain_background]
         jobs += [(cut, each) for each in quiet for _ in range(math.ceil(each.seconds / 10))]
     for done, (job, recording) in enumerate(jobs, 1):
         job(recording)

@@ -1,5 +1,7 @@
 """Reading a recording, in its own sample type."""
 
+import os
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
@@ -13,6 +15,8 @@ from streamer.limits import check_format
 
 SUFFIXES = frozenset({".wav", ".flac", ".aif", ".aiff", ".ogg", ".opus", ".mp3", ".rf64", ".w64"})
 
+_STREAMED_SIZE = 0x7FFF_0000  # programs that write to a pipe claim at least this
+_TRAILER_BYTES = 1 << 16  # tags may follow the audio
 _DTYPES = {"PCM_16": "int16", "PCM_24": "int32", "PCM_32": "int32"}
 
 
@@ -24,6 +28,7 @@ class AudioFile:
             self.channels: int = file.channels
             self.frames: int = file.frames
             self._dtype = _DTYPES.get(file.subtype, "float32")
+            self._header_fault = _header_fault(file.extra_info)
         if not self.frames:
             raise UserError(f"Cannot read {path}: its header says that it holds no audio.")
         check_format(str(path), self.rate_hz, self.channels, live=False)
@@ -38,6 +43,10 @@ class AudioFile:
             # Not `SoundFile.blocks`, which invents samples at the end of a cut MP3.
             while len(block := self._read(file, frames, self._dtype)):
                 yield block
+        if self._header_fault:
+            raise UserError(
+                f"{self.path} is damaged after {self.seconds:.1f} s: {self._header_fault}."
+            )
 
     def read_channel(self, channel: int, start_s: float, end_s: float) -> NDArray[np.float32]:
         start = min(round(start_s * self.rate_hz), self.frames - 1)
@@ -48,7 +57,7 @@ class AudioFile:
     def _open(self) -> soundfile.SoundFile:
         try:
             self.path.open("rb").close()  # libsndfile calls every such fault a "system error"
-            return soundfile.SoundFile(self.path)
+            return soundfile.SoundFile(os.fsencode(self.path))
         except OSError as error:
             raise UserError(f"Cannot read {self.path}: {error.strerror}.") from None
         except (soundfile.LibsndfileError, TypeError):
@@ -68,6 +77,15 @@ class AudioFile:
             reason = error.error_string.rstrip(".")
             raise UserError(f"{self.path} is damaged after {at_s:.1f} s: {reason}.") from None
         return block
+
+
+def _header_fault(log: str) -> str | None:
+    """libsndfile reads a file of the wrong length without an error, and only logs it."""
+    sizes = re.search(r"^Length : (\d+)\n(?:RIFF|FORM) : (\d+)", log, re.MULTILINE)
+    actual, claimed = map(int, sizes.groups()) if sizes else (0, 0)
+    if actual + 64 < claimed < _STREAMED_SIZE:
+        return "it is shorter than its header says"
+    return "its header covers only part of it" if actual > claimed + _TRAILER_BYTES else None
 
 
 def find_audio(paths: Iterable[Path]) -> list[Path]:

@@ -3,6 +3,7 @@
 import logging
 import os
 import sys
+from contextlib import suppress
 
 from nets.errors import UserError
 
@@ -25,4 +26,5 @@ class _Stderr(logging.Handler):
     """Looks the stream up each time, so that messages go above a live display."""
 
     def emit(self, record: logging.LogRecord) -> None:
-        print(self.format(record), file=sys.stderr)
+        with suppress(OSError):  # a log on a full disk must not stop whoever wrote to it
+            print(self.format(record), file=sys.stderr)

@@ -1,4 +1,5 @@
 import json
+import textwrap
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -73,7 +74,13 @@ def evaluate(
     torch.set_num_threads(1)
     with show_progress() as progress:
         report = protocol.evaluate(
-            models, recordings, kernels, progress, allow_seen=allow_seen, seed=seed
+            models,
+            recordings,
+            kernels,
+            progress,
+            allow_seen=allow_seen,
+            split_at_random=split == Split.random,
+            seed=seed,
         )
 
     with replacing(out / "report.json", "w") as file:
@@ -86,6 +93,9 @@ def evaluate(
             print(title, *summary.summarise(report[name]), "", sep="\n")
             with replacing(out / f"{name}.png") as file:
                 pictures.draw(report[name], title, file)
+    if report["labels_left_out"]:
+        labels = textwrap.shorten(", ".join(report["labels_left_out"]), 60, placeholder=" ...")
+        print(f"Left out labels that the model lacks: {labels}")
     if report["left_out_as_seen"]:
         print(f"Left out {report['left_out_as_seen']} files that the model has heard.")
     print(f"Wrote {out / 'report.json'} and its pictures.")

@@ -18,7 +18,6 @@ def send(
     channels: o.Channels = None,
     file: o.Files = None,
     speed: o.Speed = None,
-    demo: o.Demo = False,
     name: o.Name = None,
     bind: Annotated[str | None, option("ENDPOINT", "Default: tcp://127.0.0.1:5555.")] = None,
     connect: Annotated[str | None, option("ENDPOINT", "A detector's --zmq-listen.")] = None,
@@ -34,6 +33,8 @@ def send(
     """
     if bind and connect:
         raise UserError("Give --bind or --connect, not both.")
+    if not (paths or file or device):
+        raise UserError("Nothing to send. Give --device NAME, or some recordings.")
     stop = o.stop_on_signals()
     from streamer.cli.inputs import choose_inputs
     from streamer.sender import DEFAULT_BIND, Sender
@@ -42,7 +43,7 @@ def send(
 
     files = [*(paths or []), *(file or [])] or None
     inputs, required_cards = choose_inputs(
-        given(device=device, file=files, demo=demo),
+        given(device=device, file=files),
         given(rate=rate, channels=channels, speed=speed, name=name),
     )
     validated(Settings, given(duration=duration))

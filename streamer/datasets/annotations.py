@@ -1,6 +1,5 @@
 """Raven selection tables and Audacity label tracks."""
 
-import re
 from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
@@ -31,11 +30,11 @@ def read_annotations(path: Path, labelling: Labelling) -> list[Placed] | None:
 
 def _selection(row: Row, labelling: Labelling) -> Placed:
     wanted = [as_label(labelling.column)] if labelling.column else _LABEL_COLUMNS
-    column = next((column for column in wanted if column in row.cells), None)
+    column = next((column for column in wanted if row.text(column)), None)
     label = as_label(row.text(column or "") or labelling.fallback or "")
     if not label:
         raise row.error(
-            f"no label in {column or labelling.column or 'the usual columns'}. Name the column "
+            f"no label in {labelling.column or 'the usual columns'}. Name the column "
             f"with --label-column (it has {', '.join(row.cells)}), or give one with --label"
         )
     start_s, end_s = row.number("begin_time_s"), row.number("end_time_s")
@@ -43,26 +42,27 @@ def _selection(row: Row, labelling: Labelling) -> Placed:
         start_s, end_s = row.number("file_offset_s"), row.number("file_offset_s") + end_s - start_s
     file = PureWindowsPath(row.text("begin_file") or row.text("begin_path")).name or None
     channel = int(row.number("channel")) if row.text("channel") else 1
-    return file, Annotation(start_s, end_s, label, f"{row.path}, line {row.line}", channel)
+    place, runs_on = f"{row.path}, line {row.line}", bool(row.text("file_offset_s"))
+    return file, Annotation(start_s, end_s, label, place, channel, runs_on)
 
 
 def _label_track(path: Path, labelling: Labelling) -> list[Placed] | None:
     placed: list[Placed] = []
-    has_text = False
+    has_title = False
     for number, line in enumerate(read_lines(path), 1):
-        cells = [
-            cell.strip('" ') for cell in re.split(r"\s*[\t;]\s*|\s+", line.strip(), maxsplit=2)
-        ]
-        if not any(cells) or cells[0] == "\\":  # the line under a label gives its frequencies
+        separator = next((each for each in "\t;," if line.count(each) >= 2 - (each == "\t")), None)
+        cells = [cell.strip().strip('"') for cell in line.split(separator, 2)]
+        if not any(cells) or line.lstrip('"').startswith("\\"):  # that gives a label's frequencies
             continue
-        has_text, place = True, f"{path}, line {number}"
+        place = f"{path}, line {number}"
         start_s, end_s = (parse_number(cell) for cell in [*cells, ""][:2])
         if start_s is None or end_s is None:
-            if placed:
+            if placed or (separator and (start_s, end_s) != (None, None)):
                 raise UserError(f"{place}: expected a start, an end and a label, between tabs.")
+            has_title = True
             continue
-        label = as_label("".join(cells[2:]) or labelling.fallback or "")
+        label = as_label("".join(cells[2:])) or as_label(labelling.fallback or "")
         if not label:
             raise UserError(f"{place}: the label is empty. Give one for all such with --label.")
         placed.append((None, Annotation(start_s, end_s, label, place)))
-    return None if has_text and not placed else placed
+    return None if has_title and not placed else placed

@@ -1,5 +1,6 @@
 """A file on disk as a `Recording`."""
 
+import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -21,25 +22,48 @@ class Annotation:
     label: str
     place: str  # its table and line, for messages
     channel: int = 1
+    runs_on: bool = False  # into the next file, as in a table that spans several
 
 
 def open_recording(
-    path: Path, annotations: Iterable[Annotation] = (), channel: int = 1, **fields: Any
+    path: Path,
+    annotations: Iterable[Annotation] = (),
+    channel: int = 1,
+    *,
+    group: str | None,
+    **fields: Any,
 ) -> Recording:
+    """Without a `group`, the file is its own."""
     file = AudioFile(path)
     calls = tuple(dict.fromkeys(_call(each, file) for each in annotations))
     read = partial(file.read_channel, channel)
-    name = str(path) if channel == 1 else f"{path} channel {channel}"
+    if not len(read(max(0, file.seconds - _END_SLACK_S), file.seconds)):
+        raise UserError(f"{path} is damaged: it ends before the {file.seconds:g} s that it claims.")
+    fingerprint = _fingerprint(path)
     return Recording(
-        name, rate_hz=file.rate_hz, seconds=file.seconds, read=read, calls=calls, **fields
+        name=str(path) if channel == 1 else f"{path} channel {channel}",
+        group=group or f"{path.name} {fingerprint}",
+        rate_hz=file.rate_hz,
+        seconds=file.seconds,
+        read=read,
+        calls=calls,
+        fingerprint=fingerprint,
+        **fields,
     )
+
+
+def _fingerprint(path: Path) -> str:
+    size = path.stat().st_size
+    with path.open("rb") as file:
+        file.seek(size // 2)
+        return hashlib.sha256(b"%d %b" % (size, file.read(1 << 16))).hexdigest()[:12]
 
 
 def _call(annotation: Annotation, file: AudioFile) -> Call:
     start_s, end_s, where = annotation.start_s, annotation.end_s, annotation.place
     if not 0 <= start_s <= end_s:
         raise UserError(f"{where}: {start_s:g} to {end_s:g} s is not a span of time. Correct it.")
-    if end_s > file.seconds + _END_SLACK_S or start_s > file.seconds:
+    if start_s > file.seconds or (end_s > file.seconds + _END_SLACK_S and not annotation.runs_on):
         raise UserError(
             f"{where}: the annotation ends at {end_s:g} s, past the end of {file.path} "
             f"({file.seconds:g} s). Check that it belongs to this recording."

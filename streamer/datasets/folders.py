@@ -10,6 +10,8 @@ from streamer.datasets.annotations import Labelling, read_annotations
 from streamer.datasets.files import Annotation, open_recording
 from streamer.datasets.manifest import read_manifest
 
+_NOT_TABLES = ("readme", "licen", "notes")
+
 
 def read_dataset(path: Path, labelling: Labelling | None = None) -> list[Recording]:
     if not path.is_dir():
@@ -19,11 +21,16 @@ def read_dataset(path: Path, labelling: Labelling | None = None) -> list[Recordi
             return read_manifest(each)
     files = find_audio([path])
     annotated = _annotations(path, files, labelling or Labelling())
+    not_sites = {each.label for annotations in annotated.values() for each in annotations}
+    not_sites |= set.intersection(
+        *({*map(as_label, f.relative_to(path).parts[:-1])} for f in annotated or files)
+    )
     recordings = []
     for file in files:
         *folders, _ = file.relative_to(path).parts
         if file in annotated:
-            recordings += _timed(file, annotated[file], _group(file, folders))
+            sites = [name for name in folders if as_label(name) not in not_sites]
+            recordings += _timed(file, annotated[file], _group(file, sites))
         elif folders and (not annotated or is_background(as_label(folders[0]))):
             label = as_label(folders[0])
             recordings.append(open_recording(file, label=label, group=_group(file, folders[1:])))
@@ -35,15 +42,13 @@ def read_dataset(path: Path, labelling: Labelling | None = None) -> list[Recordi
     return recordings
 
 
-def _group(file: Path, folders: list[str]) -> str:
-    """Its site's folder; or what comes before `__` in its name; or else the file alone."""
-    if folders:
-        return as_label(folders[0])
+def _group(file: Path, folders: list[str]) -> str | None:
+    """What comes before `__` in its name, or else the first of `folders`."""
     site, separator, _ = file.stem.partition("__")
-    return as_label(site) if separator else f"{file.parent.name}/{file.name}"
+    return as_label(site) if separator else as_label(folders[0]) if folders else None
 
 
-def _timed(file: Path, annotations: list[Annotation], group: str) -> list[Recording]:
+def _timed(file: Path, annotations: list[Annotation], group: str | None) -> list[Recording]:
     return [
         open_recording(
             file,
@@ -77,7 +82,10 @@ def _annotations(
 
     annotated: dict[Path, list[Annotation]] = {}
     for table in sorted(root.rglob("[!.]*.[tT][xX][tT]")):
-        own, placed = recording_for(table.stem, table), read_annotations(table, labelling)
+        own = recording_for(table.stem, table)
+        if own is None and table.stem.casefold().startswith(_NOT_TABLES):
+            continue
+        placed = read_annotations(table, labelling)
         if own is not None and placed is None:
             raise UserError(
                 f"{table} is neither a Raven table nor Audacity labels. Check its columns."

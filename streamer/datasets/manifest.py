@@ -42,7 +42,7 @@ def _recording(row: Row, file: Path, annotations: list[Annotation]) -> Recording
         file,
         annotations if labelled == "timed" else (),
         label=label,
-        group=as_label(row.text("group")) or row.text("path"),
+        group=as_label(row.text("group")),
         labelled=labelled,
         checked_for=_CHECKED_FOR.get(
             label, label if labelled == "timed" and not is_background(label) else None

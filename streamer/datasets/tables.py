@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from nets.errors import UserError
 from nets.recording import as_label
@@ -73,7 +74,12 @@ def read_table(path: Path, *required: str) -> list[Row] | None:
 
 
 def _rows(path: Path, lines: list[str], header: int, separator: str) -> Iterator[Row]:
-    reader = csv.reader(lines[header:], delimiter=separator, skipinitialspace=True, strict=True)
+    # Raven quotes nothing, so between tabs a quote is plain text, unless the header has some too.
+    quoted = separator != "\t" or '"' in lines[header]
+    quoting: Any = csv.QUOTE_MINIMAL if quoted else csv.QUOTE_NONE
+    reader = csv.reader(
+        lines[header:], delimiter=separator, quoting=quoting, skipinitialspace=True, strict=True
+    )
     try:
         columns = [as_label(cell) for cell in next(reader)]
         for cells in reader:
@@ -83,7 +89,7 @@ def _rows(path: Path, lines: list[str], header: int, separator: str) -> Iterator
                     f"it has more cells than the header. Quote any that hold {separator!r}"
                 )
             for column, cell in zip(columns, cells, strict=False):
-                row.cells.setdefault(column, cell.strip())
+                row.cells.setdefault(column, cell.strip().strip('"'))
             if any(row.cells.values()) and [as_label(cell) for cell in cells] != columns:
                 yield row
     except csv.Error as error:

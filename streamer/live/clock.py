@@ -9,6 +9,7 @@ _MAX_SLEW = 0.002  # far above any crystal's drift, and too little to distort a 
 _STEP_S = 0.1
 _STEADY_S = 0.05
 _STATED_JUMP_S = 1.0
+_CREDIBLE_JUMP_S = 86_400.0
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class SampleClock:
         self._rate_hz = rate_hz
         self._origin_s = self._earliest = self._earliest_before = origin_s
         self._since = now
+        self._before_step_s = origin_s
 
     def time_of(self, index: float) -> float:
         return self._origin_s + index / self._rate_hz
@@ -39,7 +41,7 @@ class SampleClock:
 
         An origin is `stated` by the sender, or else guessed from bursts of `burst_s` of audio.
         """
-        if stated and origin_s > self._origin_s + _STATED_JUMP_S:
+        if stated and self._is_jump(origin_s):
             return origin_s
         jitter_s = 0.0 if stated else burst_s
         if now >= self._since + max(5.0, 6 * jitter_s):
@@ -54,9 +56,21 @@ class SampleClock:
         return None
 
     def step(self, origin_s: float, now: float) -> None:
+        self._before_step_s = self._origin_s
         self._origin_s = self._earliest = self._earliest_before = origin_s
         self._since = now
 
-    def resume(self, origin_s: float, now: float) -> None:
-        """After an outage the sample count may have stood still while time went on."""
-        self.step(max(origin_s, self._origin_s), now)
+    def resume(self, origin_s: float, now: float) -> float:
+        """After an outage, the count of samples may have stood still. Returns for how long."""
+        paused_s = max(0.0, origin_s - self._origin_s)
+        self.step(self._origin_s + paused_s, now)
+        self._before_step_s = self._origin_s
+        return paused_s
+
+    def _is_jump(self, stated_origin_s: float) -> bool:
+        """A recorder's pause is believed at once, and so is the retraction of a wrong time."""
+        ahead_s = stated_origin_s - self._origin_s
+        retracted = abs(stated_origin_s - self._before_step_s) < _STEP_S
+        return _STATED_JUMP_S < ahead_s < _CREDIBLE_JUMP_S or (
+            retracted and ahead_s < -_STATED_JUMP_S
+        )

@@ -19,7 +19,7 @@ RING_S = 18  # up to 7 for the lead-in and windows in progress; the rest is back
 _PIECE_S = 2.0  # a long block is written in pieces, so that it need not fit the ring
 _BURST_AGE_S = 2.0
 _RESTART_JUMP_S = 5.0
-_LONGEST_GAP_S = 30 * 86_400
+_LONGEST_JUMP_S = 3600.0  # beyond the time that has passed
 _MAX_CHUNKS = 20_000
 
 
@@ -90,8 +90,9 @@ class Feed:
         ahead_s = (block.sample_index - run.next_index) / run.rate_hz
         went_back = block.sample_index == 0 or ahead_s < -_RESTART_JUMP_S
         # Going by the index after a silence keeps one corrupt index from deafening a run for good.
-        by_index = block.run is None or self.is_quiet(self._clocks.monotonic())
-        return ahead_s > _LONGEST_GAP_S or (went_back and by_index)
+        now = self._clocks.monotonic()
+        by_index = block.run is None or self.is_quiet(now)
+        return ahead_s > now - self.last_arrival + _LONGEST_JUMP_S or (went_back and by_index)
 
     def put(self, block: Block, *, starts_run: bool) -> str | None:
         """Copy a block into the ring. Returns the reason if it is dropped instead."""

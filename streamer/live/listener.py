@@ -15,6 +15,8 @@ LAGGING_S = 1.0
 MAX_BACKLOG_S = 8.0
 
 _KEPT_BACKLOG_S = 4.0  # longer than a window, so that even an overloaded station scores some
+_CATCH_UP_S = 0.3
+_ONLY_SCRAPS_S = 10.0
 _SHORTEST_STRETCH_S = 0.25  # scraps between gaps would each cost a whole window
 
 
@@ -22,6 +24,7 @@ class Listener:
     def __init__(self, feed: Feed, scorer: Scorer, clocks: SystemClocks) -> None:
         self.feed = feed
         self.stretch: Stretch | None = None
+        self.held: list[Chunk] = []  # not drained yet, so it needs another turn
         self._scorer = scorer
         self._clocks = clocks
         self._sources = channel_names(str(feed.spec.name), feed.spec.channels or 1)
@@ -30,22 +33,25 @@ class Listener:
         self._next_index = 0
         self._gap_reason = "stopped"
         self._down_since: float | None = None
+        self._scraps_since = math.inf
         self._lost_s = 0.0
         self._backlog_s = 0.0
         self._lagging_until = -math.inf
         self._told: dict[str, tuple[State, float]] = {}
 
-    def drain(self) -> Iterator[Report]:
+    def drain(self, *, finishing: bool = False) -> Iterator[Report]:
         """Move what has arrived into the transform's buffer, ready to be scored."""
-        chunks, now = self.feed.take(), self._clocks.monotonic()
-        if not chunks:
+        now = self._clocks.monotonic()
+        self.held += self.feed.take()
+        if not self.held or (not finishing and self._may_be_catching_up(now)):
             return
+        chunks, self.held = self.held, []
         self._backlog_s = now - chunks[0].arrived
         if self.feed.spec.is_live and self._backlog_s > LAGGING_S:
             self._lagging_until = now + STATUS_EVERY_S
         shedding = self.feed.spec.is_live and self._backlog_s > MAX_BACKLOG_S
         for chunk in chunks:
-            yield from self._meet(chunk)
+            yield from self._meet(chunk, chunks)
             if shedding and now - chunk.arrived > _KEPT_BACKLOG_S:
                 yield from self.end_stretch("shed")
                 yield from self._lose("shed", chunk.frames / chunk.run.rate_hz)
@@ -56,6 +62,8 @@ class Listener:
                 spec = self.feed.spec
                 self.stretch = Stretch(chunk, spec, self._clock, self._scorer, self._gap_reason)
             self.stretch.push(chunk)
+            if self.stretch.seconds >= _SHORTEST_STRETCH_S:
+                self._scraps_since = math.inf
 
     def release(self) -> None:
         if self.stretch is not None and self.stretch.keep_from > self.stretch.run.ring.released:
@@ -81,6 +89,7 @@ class Listener:
             return
         self._gap_reason = reason
         if stretch.seconds < _SHORTEST_STRETCH_S and reason not in ("stopped", "down"):
+            self._scraps_since = min(self._scraps_since, self._clocks.monotonic())
             self._scorer.discard(stretch.stream)
             yield from self._lose("fragment", stretch.seconds)
         else:
@@ -91,35 +100,42 @@ class Listener:
         return [Gone(source) for source in self._sources]
 
     def _state(self, row: int, now: float) -> State | None:
-        if self._down_since is not None:
+        if self._down_since is not None or now > self._scraps_since + _ONLY_SCRAPS_S:
             return "down"
         if now < self._lagging_until:
             return "lagging"
         return None if self.stretch is None else self.stretch.channels[row].health.state
 
-    def _meet(self, chunk: Chunk) -> Iterator[Report]:
+    def _may_be_catching_up(self, now: float) -> bool:
+        """A stalled network delivers old audio first, and only the end of that burst is live."""
+        first = self.held[0]
+        resumed = self._down_since is not None and first.run is self._run and not first.stated
+        return resumed and now < first.arrived + _CATCH_UP_S
+
+    def _meet(self, chunk: Chunk, burst: list[Chunk]) -> Iterator[Report]:
         """End the stretch unless `chunk` continues it, in both samples and time."""
         run, seconds = chunk.run, chunk.frames / chunk.run.rate_hz
-        down_since, self._down_since = self._down_since, None
-        missing_s = 0.0
+        continued, down_since, self._down_since = self._run, self._down_since, None
         if run is not self._run or self._clock is None:
             yield from self.end_stretch("restart")
             sources = channel_names(str(self.feed.spec.name), run.channels)
             for source in set(self._sources) - set(sources):
                 self._told.pop(source, None)
                 yield Gone(source)
-            self._sources, down_since = sources, down_since if self._run else None
+            self._sources = sources
+            if down_since is not None and self._run is not None:
+                yield from self._lose("down", max(0.0, chunk.arrived - down_since - seconds))
             self._run, self._clock = run, SampleClock(run.rate_hz, chunk.origin_s, chunk.arrived)
-        elif missing_s := (chunk.index - self._next_index) / run.rate_hz:
+        elif down_since is not None:
+            origins_s = [each.origin_s for each in burst if each.run is run]
+            paused_s = self._clock.resume(min(origins_s), chunk.arrived)
+            yield from self._lose("down", paused_s)
+        if run is continued and chunk.index > self._next_index:
             reason = "overrun" if chunk.after_overrun else "gap"
             yield from self.end_stretch(reason)
-            yield from self._lose(reason, missing_s)
+            yield from self._lose(reason, (chunk.index - self._next_index) / run.rate_hz)
         self._next_index = chunk.index + chunk.frames
 
-        if down_since is not None:
-            self._clock.resume(chunk.origin_s, chunk.arrived)
-            if not missing_s:
-                yield from self._lose("down", max(0.0, chunk.arrived - down_since - seconds))
         origin_s = self._clock.follow(
             chunk.origin_s, seconds, chunk.arrived, stated=chunk.stated, burst_s=self.feed.burst_s
         )

@@ -22,23 +22,27 @@ class Loop:
         announcer: Announcer,
         sinks: Sequence[Sink],
         on_stage: Callable[[str, float], None],
+        expiry_s: float = EXPIRY_S,
     ) -> None:
         self._inbox = inbox
         self._scorer = scorer
         self._announcer = announcer
         self._sinks = sinks
         self._on_stage = on_stage
+        self._expiry_s = expiry_s
         self._listeners: dict[Feed, Listener] = {}
+        self._holding: set[Listener] = set()
         self._check_at = 0.0
 
-    def turn(self) -> None:
+    def turn(self, *, finishing: bool = False) -> None:
         """Score all that has arrived, in batches across sources, and report it."""
-        due = [self._listener(feed) for feed in self._inbox.take_due()]
+        due = {self._listener(feed) for feed in self._inbox.take_due()} | self._holding
         if due:
             began = time.perf_counter()
             for listener in due:
-                self.deliver(listener.drain())
+                self.deliver(listener.drain(finishing=finishing))
             self._on_stage("resample", time.perf_counter() - began)
+        self._holding = {listener for listener in due if listener.held}
         stretches = {each.stretch.stream: each.stretch for each in due if each.stretch}
         for stream, windows in self._scorer.score(stretches):
             began = time.perf_counter()
@@ -53,7 +57,7 @@ class Loop:
 
     def finish(self) -> None:
         """Score what is left, and close every open event."""
-        self.turn()
+        self.turn(finishing=True)
         for listener in self._listeners.values():
             self.deliver(listener.end_stretch("stopped"))
         self.deliver(self._announcer.announce(finishing=True))
@@ -75,5 +79,5 @@ class Loop:
         for feed in list(self._inbox.feeds.values()):
             listener = self._listener(feed)
             self.deliver(listener.check())
-            if self._inbox.expire(feed, now - EXPIRY_S):
+            if self._inbox.expire(feed, now - self._expiry_s):
                 self.deliver(self._listeners.pop(feed).gone())

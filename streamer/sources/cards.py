@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from nets.errors import UserError
 
 
-class NoSuchCardError(UserError):
-    pass
+class HopelessError(UserError):
+    """A fault that waiting for the card will not mend."""
 
 
 @dataclass(frozen=True)
@@ -39,12 +39,12 @@ def find_card(query: str, cards: Sequence[Card]) -> Card:
             card for card in cards if wanted in (card.name.casefold(), card.stable_name.casefold())
         ] or [card for card in cards if part.search(card.name.casefold())]
     if len(matches) > 1:
-        raise UserError(
+        raise HopelessError(
             f"{query!r} matches several soundcards. Give more of it, or an index:{_lines(matches)}"
         )
     if not matches:
         remedy = f"Choose one of:{_lines(cards)}" if cards else "No input device is connected."
-        raise NoSuchCardError(f"No soundcard matches {query!r}. {remedy}")
+        raise UserError(f"No soundcard matches {query!r}. {remedy}")
     return matches[0]
 
 

@@ -17,7 +17,7 @@ from typing import Any
 from nets.errors import UserError
 from streamer.limits import check_format
 from streamer.sources.base import BLOCK_S
-from streamer.sources.cards import Card, find_card
+from streamer.sources.cards import Card, HopelessError, find_card
 
 START_TIMEOUT_S = 10.0
 _QUEUED_BLOCKS = 200
@@ -124,7 +124,7 @@ def _sounddevice() -> Any:
     try:
         import sounddevice
     except OSError:
-        raise UserError(
+        raise HopelessError(
             "PortAudio is not installed. On Debian or Ubuntu: sudo apt install libportaudio2"
         ) from None
     return sounddevice

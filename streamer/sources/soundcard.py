@@ -6,6 +6,7 @@ from threading import Event
 
 from nets.errors import UserError
 from streamer.sources.base import Block, Receiver, new_run
+from streamer.sources.cards import HopelessError
 from streamer.sources.portaudio import START_TIMEOUT_S, Child, capture, in_child
 
 _STALL_S = 2.5
@@ -15,7 +16,7 @@ log = logging.getLogger(__name__)
 
 
 class SoundcardSource:
-    """A `required` card that fails before its first audio is an error; any other is waited for."""
+    """A `required` card has to be there at the start. Any other is waited for."""
 
     def __init__(
         self, name: str, query: str, rate_hz: float | None, channels: int | None, *, required: bool
@@ -23,6 +24,7 @@ class SoundcardSource:
         self._name = name
         self._request = (query, rate_hz, channels)
         self._required = required
+        self._heard = False
         self._complaint = ""
 
     def run(self, receiver: Receiver, stop: Event) -> None:
@@ -31,7 +33,7 @@ class SoundcardSource:
                 with in_child(capture, *self._request) as child:
                     self._listen(child, receiver, stop)
             except UserError as error:
-                if self._required:
+                if not self._heard and (self._required or isinstance(error, HopelessError)):
                     raise
                 if str(error) != self._complaint and not stop.is_set():
                     log.warning("%s: %s Waiting for it.", self._name, error)
@@ -47,7 +49,7 @@ class SoundcardSource:
                     raise UserError(f"The soundcard {self._request[0]!r} delivers no audio.")
                 continue
             if rate_hz:
-                self._required, self._complaint = False, ""
+                self._heard, self._complaint = True, ""
                 receiver.put(Block(self._name, run, rate_hz, *answer))
             else:
                 rate_hz = answer

@@ -40,8 +40,9 @@ log = logging.getLogger(__name__)
 
 def public_url(url: str) -> str:
     """Scheme and host alone: a password or a token may be anywhere else."""
-    scheme, _, rest = url.partition("://")
-    return f"{scheme}://{rest.rpartition('@')[2].partition('/')[0].partition('?')[0]}"
+    parts = urlsplit(url)
+    unclear = "@" in parts.path + parts.query + parts.fragment  # the "host" may be half a login
+    return f"{parts.scheme}://{'...' if unclear else parts.netloc.rpartition('@')[2]}"
 
 
 class UrlSource:

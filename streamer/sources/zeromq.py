@@ -15,6 +15,8 @@ from streamer.wire import BadMessageError, RawDecoder, decode
 
 # Up to here a message is read, and counted as oversized. Beyond it, libzmq cuts the sender off.
 _HARD_LIMIT_BYTES = 8 * MAX_MESSAGE_BYTES
+# A short queue holds a fast sender back, where a long one would hide a backlog.
+_OPTIONS = {"maxmsgsize": _HARD_LIMIT_BYTES, "rcvhwm": 64}
 _RETRY_GRACE_S = 0.5
 _BURST = 256
 
@@ -34,11 +36,9 @@ class ZeroMQSource:
         self._raw = raw
         self._decode: Callable[[Sequence[bytes]], Block | None] = raw or decode
         if listen:
-            self._socket = network.bind(zmq.SUB, endpoint, maxmsgsize=_HARD_LIMIT_BYTES)
+            self._socket = network.bind(zmq.SUB, endpoint, **_OPTIONS)
         else:
-            self._socket = network.connect(
-                zmq.SUB, endpoint, server_key, maxmsgsize=_HARD_LIMIT_BYTES
-            )
+            self._socket = network.connect(zmq.SUB, endpoint, server_key, **_OPTIONS)
         self._cut_off_at: float | None = None
 
     def run(self, receiver: Receiver, stop: Event) -> None:

@@ -19,9 +19,10 @@ from streamer.store import sequence
 from streamer.store.clips import ClipStore
 from streamer.store.effort import EffortLog
 from streamer.store.minutes import MinuteLog
-from streamer.store.schema import open_for_writing
+from streamer.store.schema import naming_damage, open_for_writing
 from streamer.store.writer import Statement, Writer, upsert
 
+_CLOCK_SLACK_S = 60.0
 _CALL_COLUMNS = ("id", "source", "species", "score", "start", "end", "low_hz", "high_hz")
 
 
@@ -48,7 +49,7 @@ def locked(folder: Path) -> Iterator[None]:
 class Record:
     """Hold `locked(folder)` for as long as this is open."""
 
-    def __init__(self, folder: Path, settings: Settings, model: Model) -> None:
+    def __init__(self, folder: Path, settings: Settings, model: Model, now: float) -> None:
         self.folder = folder
         self._keeps_replays = settings.data_dir is not None
         self._station = settings.station
@@ -56,20 +57,33 @@ class Record:
         last_seq = max(
             (seq or 0 for (seq,) in self.recall("SELECT max(seq) FROM messages")), default=0
         )
-        last_ends = self.recall("SELECT source, max(end) FROM spans WHERE NOT replay GROUP BY 1")
+        # A span in the future came from a wrong clock, and must not hide the gap before this start.
+        query = "SELECT source, max(end) FROM spans WHERE NOT replay AND end <= ? GROUP BY 1"
+        self._last_ends: dict[str, float] = dict(self.recall(query, now + _CLOCK_SLACK_S))
         self.sequence = sequence.Sequence(folder / "seq", last_seq)
         self.writer = Writer(partial(open_for_writing, folder))
         self.clips = ClipStore(folder, int(settings.clip_quota_gb * 1e9), self.writer)
-        self._effort = EffortLog(self.writer, settings.station, model, dict(last_ends))
+        self._effort = EffortLog(self.writer, settings.station, model, self._last_ends)
         self._minutes = MinuteLog(self.writer)
         card = model.card.model_dump_json()
         self.writer.put("model", upsert("models", name=model.name, card=card), vital=True)
 
-    def recall(self, query: str) -> list[Any]:
+    def recall(self, query: str, *values: Any) -> list[Any]:
         """Rows from before this start. A failing disk gives none, and the writer reports it."""
-        with suppress(sqlite3.OperationalError), closing(open_for_writing(self.folder)) as database:
-            return database.execute(query).fetchall()
+        with (
+            suppress(sqlite3.OperationalError),
+            naming_damage(self.folder),
+            closing(open_for_writing(self.folder)) as database,
+        ):
+            return database.execute(query, values).fetchall()
         return []
+
+    def last_channels(self, name: str) -> int:
+        """How many channels a source had when it was last on record."""
+        since = self._last_ends.get(name, 0.0)
+        return max(
+            1, sum(s.startswith(f"{name}.") and end > since for s, end in self._last_ends.items())
+        )
 
     def keeps(self, spec: Hydrophone) -> bool:
         return spec.is_live or (spec.file is not None and self._keeps_replays)

@@ -4,6 +4,8 @@ Step N of `MIGRATIONS` takes version N to N + 1. A released step is never edited
 """
 
 import sqlite3
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from nets.errors import UserError
@@ -50,10 +52,9 @@ MIGRATIONS = (
 
 def open_for_writing(folder: Path) -> sqlite3.Connection:
     """Create or upgrade the database. A full or failing disk raises `sqlite3.OperationalError`."""
-    path = folder / DATABASE
-    database = sqlite3.connect(path, timeout=1, check_same_thread=False)
+    database = sqlite3.connect(folder / DATABASE, timeout=1, check_same_thread=False)
     try:
-        version = check_version(database, path)
+        version = check_version(database, folder)
         database.execute("PRAGMA journal_mode = WAL")
         database.execute("PRAGMA synchronous = FULL")
         for done, step in enumerate(MIGRATIONS[version:], version + 1):
@@ -68,13 +69,21 @@ def open_for_reading(folder: Path) -> sqlite3.Connection:
     return sqlite3.connect(f"{(folder / DATABASE).resolve().as_uri()}?mode=ro", 1, uri=True)
 
 
-def check_version(database: sqlite3.Connection, path: Path) -> int:
+def check_version(database: sqlite3.Connection, folder: Path) -> int:
+    version: int = database.execute("PRAGMA user_version").fetchone()[0]
+    if version > len(MIGRATIONS):
+        raise UserError(f"{folder / DATABASE} is from a newer whale-stream. Upgrade this one.")
+    return version
+
+
+@contextmanager
+def naming_damage(folder: Path) -> Iterator[None]:
+    """Turn a corrupt file into a message. A disk that is merely failing is the caller's matter."""
     try:
-        version: int = database.execute("PRAGMA user_version").fetchone()[0]
+        yield
     except sqlite3.OperationalError:
         raise
     except sqlite3.DatabaseError as error:
-        raise UserError(f"{path} is damaged ({error}). Restore it, or move it away.") from None
-    if version > len(MIGRATIONS):
-        raise UserError(f"{path} was written by a newer whale-stream. Upgrade this one.")
-    return version
+        raise UserError(
+            f"{folder / DATABASE} is damaged ({error}). Restore it, or move it away."
+        ) from None

@@ -1,6 +1,7 @@
 """The one thread that writes to the database, so that a slow disk holds up nothing else."""
 
 import logging
+import math
 import sqlite3
 import time
 from collections.abc import Callable, Hashable, Mapping
@@ -12,6 +13,7 @@ Statement = tuple[str, tuple[Any, ...]]
 
 STORE_TIMEOUT_S = 0.1
 _LAZY_S = 1.0
+_HUNG_S = 2.0
 _MAX_QUEUED = 200_000
 
 log = logging.getLogger(__name__)
@@ -26,7 +28,8 @@ class Writer:
     """Statements are queued under keys. A newer one replaces a waiting one of the same key."""
 
     def __init__(self, connect: Callable[[], sqlite3.Connection]) -> None:
-        self.fault: str | None = None
+        self._fault: str | None = None
+        self._busy_since = math.inf
         self._connect = connect
         self._changed = Condition()
         self._queue: dict[Hashable, Statement] = {}
@@ -35,6 +38,11 @@ class Writer:
         self._closing = False
         self._thread = Thread(target=self._run, name="database", daemon=True)
         self._thread.start()
+
+    @property
+    def fault(self) -> str | None:
+        hung = time.monotonic() > self._busy_since + _HUNG_S
+        return self._fault or ("the disk does not answer" if hung else None)
 
     def put(self, key: Hashable, statement: Statement, *, vital: bool = False) -> None:
         with self._changed:
@@ -63,7 +71,7 @@ class Writer:
             timeout_s = 0 if self.fault else STORE_TIMEOUT_S
             if self._changed.wait_for(lambda: self._written >= mark, timeout_s):
                 return dropped == self._dropped
-            self.fault = self.fault or "the disk is slow to answer"
+            self._fault = self._fault or "the disk is slow to answer"
             return False
 
     def close(self, timeout_s: float = 10.0) -> None:
@@ -82,6 +90,7 @@ class Writer:
                     lambda: self._closing or self._urgent > self._written, _LAZY_S
                 )
                 batch, self._queue, mark, closing = self._queue, {}, self._queued, self._closing
+            self._busy_since = time.monotonic()
             try:
                 database = database or self._connect()
                 with database:
@@ -89,7 +98,7 @@ class Writer:
                         database.execute(*statement)
             except (sqlite3.Error, OSError, ValueError) as error:
                 with self._changed:
-                    self._queue, self.fault = batch | self._queue, str(error)
+                    self._queue, self._fault = batch | self._queue, str(error)
                 if database is not None:
                     with suppress(sqlite3.Error):
                         database.close()
@@ -99,9 +108,9 @@ class Writer:
                 time.sleep(_LAZY_S)
                 continue
             with self._changed:
-                self._written = mark
+                self._written, self._busy_since = mark, math.inf
                 if batch and self._urgent <= mark:
-                    self.fault = None
+                    self._fault = None
                 self._changed.notify_all()
             if closing:
                 database.close()

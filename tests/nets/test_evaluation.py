@@ -104,3 +104,19 @@ def test_what_the_model_has_heard_is_never_called_held_out(model):
     )
     assert (lenient["held_out"]["files"], lenient["leaky"]["files"]) == (2, 2)
     assert [step["snr_db"] for step in strict["held_out"]["recall_by_snr"]][-2:] == [-15, None]
+
+
+def test_a_renamed_copy_of_training_audio_is_recognised(model):
+    copy = recording(noise(3), "background", "new name", fingerprint=min(model.card.fingerprints))
+    with pytest.raises(UserError, match="No result would be held out"):
+        evaluate([model], [copy], CpuKernels(), lambda *_: None)
+
+
+def test_annotated_audio_gets_every_figure_and_a_seal_excuses_no_event(model):
+    calls = (Call(5, 6.5, "whale"), Call(20, 21.5, "bearded_seal"))
+    tape = recording(scene(30, [5, 20]), "background", "new", labelled="timed", calls=calls)
+    figures = evaluate([model], [tape], CpuKernels(), lambda *_: None)["held_out"]
+    timed = figures["timed"]["whale"]
+    assert (timed["found"]["count"], timed["false_events"]["count"]) == (1, 1)
+    assert figures["as_recorded"]["window_auc"]["mean"] == 1 and figures["recall_by_snr"]
+    assert figures["false_events"]["all"]["hours"] == pytest.approx(25 / 3600)

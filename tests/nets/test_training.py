@@ -105,11 +105,21 @@ def test_a_weak_label_is_narrowed_to_the_call():
     assert 0.9 < active_s.min() < 1.2 and 1.8 < active_s.max() < 2.1
 
 
-def test_annotated_calls_never_serve_as_background():
-    calls = (Call(10, 11, "riser"), Call(10.5, 14, "faller"))
-    takes = Takes([recording(noise(100), "background", "site", labelled="timed", calls=calls)])
-    drawn = [takes.draw(np.random.default_rng(seed), "background") for seed in range(40)]
-    assert all(take.start_s + take.seconds < 10 or take.start_s > 14 for take in drawn)
+def test_annotations_become_clips_that_know_their_neighbours():
+    calls = (
+        Call(2, 20, "noise"),
+        Call(9, 13, "seal"),
+        Call(10, 11, "riser"),
+        Call(13.2, 14, "faller"),
+    )
+    clips = recording(noise(30), "background", "site", labelled="timed", calls=calls).clips()
+    assert [(each.label, round(each.seconds, 1), each.also_present) for each in clips] == [
+        ("background", 8.5, ()),
+        ("seal", 5, ("faller", "riser")),
+        ("riser", 2, ("seal",)),
+        ("faller", 1.8, ("seal",)),
+        ("background", 15.5, ()),
+    ]
 
 
 def test_windows_are_positive_with_the_call_unknown_beside_it_and_negative_without():

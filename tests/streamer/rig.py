@@ -28,7 +28,7 @@ class Rig:
         self.reports, self.rejected, self.alerts = [], [], []
         self.clocks = SystemClocks(lambda: self.now, lambda: EPOCH + self.now + self.wall_step_s)
         self.metrics = Metrics(self.clocks)
-        self.record = folder and Record(folder, self.settings, scorer.model)
+        self.record = folder and Record(folder, self.settings, scorer.model, EPOCH + now)
         self.inbox = Inbox(self.clocks, self.rejected.append)
         self.receiver = self.inbox.receiver(*self.settings.inputs())
         sinks = [self.metrics, *[self] * keep_reports]

@@ -30,7 +30,7 @@ def test_folders_give_labels_and_groups(tmp_path):
     assert [(each.labels, each.group) for each in found] == [
         ({"killer_whale"}, "b"),
         ({"killer_whale"}, "site_a"),
-        ({"background"}, "Noise/3.wav"),
+        ({"background"}, f"3.wav {found[2].fingerprint}"),
     ]
 
 
@@ -51,6 +51,7 @@ def test_folders_give_labels_and_groups(tmp_path):
             "61.5\t62\t1.5\tC:\\x\\a.1.wav\tbowhead",
         ),
         ("a.1.txt", "1.500000\t2.000000\tbowhead\n\\\t100.0\t300.0\n"),
+        ("a.1.txt", "start,end,label\n1.5,2,bowhead\n"),
         ("a.1.txt", "1,5\t2\tBOWHEAD\r\n\r\n"),
     ],
 )
@@ -64,6 +65,23 @@ def test_channels_point_labels_and_empty_tables(tmp_path):
     annotated, empty = read_dataset(write(tmp_path, files), Labelling(fallback="Beluga"))
     assert annotated.name.endswith("channel 2") and annotated.calls == (Call(0.5, 1.5, "beluga"),)
     assert empty.is_background
+
+
+def test_one_site_is_one_group_however_it_is_labelled(tmp_path):
+    files = {
+        "bowhead/Bay/x.wav": 1,
+        "bowhead/Bay/x.txt": "1\t2\tbowhead",
+        "ship noise/bay/y.wav": 1,
+    }
+    files |= {"z.wav": 1, "z.txt": RAVEN, "README.txt": "2 3 tapes"}
+    assert [each.group for each in read_dataset(write(tmp_path, files))][:2] == ["bay", "bay"]
+
+
+def test_a_cut_file_is_found_before_training(tmp_path):
+    path = write(tmp_path, {"bowhead/a.flac": 1}) / "bowhead/a.flac"
+    path.write_bytes(path.read_bytes()[:20_000])
+    with pytest.raises(UserError, match=r"a\.flac is damaged"):
+        read_dataset(tmp_path)
 
 
 def test_a_manifest_with_timed_calls(tmp_path):
@@ -84,6 +102,7 @@ def test_a_manifest_with_timed_calls(tmp_path):
         ({"manifest.csv": "path,label\na.wav,x\na.wav,y\n"}, "line 3: a.wav is listed twice"),
         ({"manifest.csv": "file,kind\na.wav,x\n"}, "columns path and label"),
         ({"a.txt": "1\t9\tx\n"}, r"a\.txt, line 1: .*past the end of .*a\.wav"),
+        ({"a.txt": "1\tn/a\tx\n2\t3\tx\n"}, "line 1"),
         ({"a.txt": "1\t2\tx\nsoon\t3\tx\n"}, "line 2"),
         ({"a.txt": f"{RAVEN}1\tS\t3\t1\t2\tx\n"}, "no channel 3"),
         ({"a.txt": f"{RAVEN}1\tS\t1\t0:01\t2\tx\n"}, "'0:01'"),

@@ -203,3 +203,31 @@ def test_a_name_belongs_to_one_source_and_there_is_a_limit(scorer):
     for number in range(limits.MAX_STATION_CHANNELS // 256 + 1):
         rig.put(np.zeros((1, 256), np.int16), name=f"array{number}", rate_hz=500)
     assert rig.rejected == ["name_taken", "too_many_sources"]
+
+
+def test_audio_that_a_stalled_network_held_keeps_its_time(scorer):
+    audio, rig = scene(30, calls_at=[12]), Rig(scorer)
+    index = rig.play(audio[: 10 * RATE])
+    rig.wait(10)
+    for start in range(index, 20 * RATE, 1000):
+        rig.put(audio[start : start + 1000], start)
+        rig.loop.turn()
+    rig.play(audio[20 * RATE :], 20 * RATE)
+    assert all(w.start - EPOCH == pytest.approx(w.offset_s, abs=0.1) for w in rig.all(Scored))
+    assert len(rig.events()) == 1 and rig.lost("down") < 0.1
+
+
+@pytest.mark.parametrize("wrong_by_s", [3600, 365 * 86_400])
+def test_one_wrong_time_does_not_carry_on(scorer, wrong_by_s):
+    rig, audio = Rig(scorer), noise(0.1)
+    for n in range(200):
+        rig.play(audio, 1000 * n, time_s=EPOCH + n / 10 + wrong_by_s * (n == 50))
+    assert all(w.start - EPOCH == pytest.approx(w.offset_s, abs=0.01) for w in rig.all(Scored))
+
+
+def test_a_source_that_brings_only_scraps_is_down(scorer):
+    rig = Rig(scorer)
+    for n in range(100):
+        rig.play(noise(0.2), 3000 * n)
+    rig.play(noise(5), 300_000)
+    assert rig.states() == ["up", "down", "up"] and rig.lost("fragment") == pytest.approx(20)

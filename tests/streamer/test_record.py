@@ -1,6 +1,7 @@
 import json
 import shutil
 import sqlite3
+import threading
 import time
 from contextlib import closing
 from itertools import pairwise
@@ -15,6 +16,7 @@ from streamer.live import clipper
 from streamer.live.reports import Alarm, Announcement
 from streamer.store import schema
 from streamer.store.sequence import Sequence
+from streamer.store.writer import Writer
 from tests.signals import RATE, as_int16, moan, noise, scene, times, voiced
 from tests.streamer.rig import EPOCH, Rig, rows
 
@@ -231,3 +233,30 @@ def test_replays_are_marked_demos_are_not_stored_and_neither_alerts(
     rig.close()
     assert len(rig.events()) == 1 and rig.alerts == []
     assert rig.rows("SELECT replay FROM events") == rig.rows("SELECT replay FROM spans") == replays
+
+
+def test_a_hung_disk_is_a_fault_without_any_detection(tmp_path):
+    released = threading.Event()
+    writer = Writer(lambda: released.wait() and schema.open_for_writing(tmp_path))
+    eventually(lambda: writer.fault)
+    released.set()
+    eventually(lambda: not writer.fault)
+    writer.close()
+
+
+def test_a_damaged_database_is_named(scorer, tmp_path):
+    Rig(scorer, tmp_path).close()
+    with (tmp_path / schema.DATABASE).open("r+b") as file:
+        file.seek(4096)
+        file.write(b"\xff" * 4096)
+    with pytest.raises(UserError, match=r"station\.db is damaged"):
+        Rig(scorer, tmp_path)
+
+
+def test_the_record_remembers_how_many_channels_a_source_had(scorer, tmp_path):
+    first = Rig(scorer, tmp_path)
+    first.play(np.stack([noise(3), noise(3, 1)], axis=1))
+    first.close()
+    second = Rig(scorer, tmp_path, now=10)
+    assert (second.record.last_channels("h"), second.record.last_channels("new")) == (2, 1)
+    second.close()

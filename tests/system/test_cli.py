@@ -26,9 +26,10 @@ def table_in(path):
 
 
 @pytest.mark.parametrize(
-    "command", ["--help", "--version", "send --demo --duration 0.2 --bind ipc://s"]
+    "command", ["--help", "--version", "send one_call.wav --duration 0.2 --bind ipc://s"]
 )
-def test_light_commands_import_no_torch(lab, command):
+def test_light_commands_import_no_torch(lab, recording, command):
+    recording.rename(lab.folder / "one_call.wav")
     python = [sys.executable, "-X", "importtime", "-m", "streamer"]
     result = subprocess.run(
         [*python, *command.split()], capture_output=True, text=True, cwd=lab.folder

@@ -4,7 +4,6 @@ import signal
 import stat
 
 import numpy as np
-import pytest
 import soundfile
 import zmq
 
@@ -137,9 +136,9 @@ def test_curve_admits_only_the_allowed(lab, recording):
     assert station.metric("windows_total", source="stranger") == 0
 
 
-@pytest.mark.parametrize("arguments", [["--demo", "--publish"], ["send", "--demo", "--bind"]])
-def test_binding_beyond_loopback_is_refused(lab, arguments):
-    assert_refused(run(*arguments, f"tcp://0.0.0.0:{free_port()}"), "keygen", "--insecure")
+def test_binding_beyond_loopback_is_refused(lab, recording):
+    for arguments in (["--demo", "--publish"], ["send", recording, "--bind"]):
+        assert_refused(run(*arguments, f"tcp://0.0.0.0:{free_port()}"), "keygen", "--insecure")
 
 
 def test_taken_ports_and_folders_are_refused(lab):
