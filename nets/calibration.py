@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.special import expit, logit
 
-from nets.recording import UNIDENTIFIED, UNNAMED
+from nets.labels import UNIDENTIFIED, UNNAMED
 from nets.tracks import Track
 
 FALSE_EVENTS_PER_HOUR = 2.0

@@ -30,37 +30,37 @@ class EventTracker:
     def __init__(self, threshold: float, namer: Namer) -> None:
         self._threshold = threshold
         self._namer = namer
-        self._hits: list[Window] = []
+        self.hits: list[Window] = []  # of the event that is open
 
     def push(self, window: Window) -> Iterator[Event]:
         """Give the event that this window closes, and then the one that it opens, if any."""
         hit = window.scores["whale"] >= self._threshold
-        if self._hits and (
-            window.start_s >= self._hits[-1].end_s
-            or (hit and window.end_s - self._hits[0].start_s > LONGEST_EVENT_S)
+        if self.hits and (
+            window.start_s >= self.hits[-1].end_s
+            or (hit and window.end_s - self.hits[0].start_s > LONGEST_EVENT_S)
         ):
             yield from self.close()
         if hit:
-            self._hits.append(window)
-            if len(self._hits) == 1:
+            self.hits.append(window)
+            if len(self.hits) == 1:
                 yield self._event(closed=False)
 
     def close(self) -> Iterator[Event]:
-        if self._hits:
-            event, self._hits = self._event(closed=True), []
+        if self.hits:
+            event, self.hits = self._event(closed=True), []
             yield event
 
     def _event(self, *, closed: bool) -> Event:
-        scores = [window.scores for window in self._hits]
+        scores = [window.scores for window in self.hits]
         shares = species_shares(scores, self._namer.species)
         return Event(
-            self._hits[0].channel,
-            self._hits[0].start_s,
-            self._hits[-1].end_s,
+            self.hits[0].channel,
+            self.hits[0].start_s,
+            self.hits[-1].end_s,
             self._namer.name(shares),
             max(each["whale"] for each in scores),
             tuple(shares.tolist()),
-            *_band_hz(self._hits),
+            *_band_hz(self.hits),
             closed,
         )
 

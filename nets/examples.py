@@ -14,7 +14,7 @@ from dsp.grid import COLUMN_S, FIRST_COLUMN, RATE_HZ, STEP, WINDOW_S
 from dsp.tiler import Tiler
 from nets import network as net
 from nets.card import Card
-from nets.recording import ANY_WHALE, BACKGROUND, UNNAMED
+from nets.labels import ANY_WHALE, BACKGROUND, UNNAMED
 from nets.scenes import SEGMENT, SEGMENT_S, Scene
 from nets.takes import FRAME_S
 

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from nets.card import Card
 from nets.errors import UserError
-from nets.recording import UNIDENTIFIED, as_label
+from nets.labels import UNIDENTIFIED, as_label
 
 _EXCLUDED_ODDS = 0.1  # how likely a whale stays, once the operator says that it does not occur
 _NARROWED_THRESHOLD = 0.5

@@ -1,39 +1,15 @@
 """Labelled audio as training and evaluation see it, whatever files it came from."""
 
-import re
-import unicodedata
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from dsp.grid import Floats
+from nets.labels import BACKGROUND, is_background
 
-BACKGROUND = "background"
-ANY_WHALE = "whale"
-UNIDENTIFIED = "unidentified"
-UNNAMED = (ANY_WHALE, UNIDENTIFIED)  # labels of calls whose species nobody gave
-
-_BACKGROUND_LABEL = re.compile(
-    r"(.*_)?(backgrounds?|noises?|ambient|negatives?|silence)(_.*)?|none|no[nt]?_.*|no(call|whale)s?"
-)
-_PINNIPED_LABEL = re.compile(r"(^|_)(seals?|walrus(es)?|sea_?lions?)($|_)")
 _CALL_MARGIN_S = 0.5
 _SHORTEST_GAP_S = 1.0
-
-
-def as_label(text: str) -> str:
-    """One spelling for `Killer Whale`, `killer-whale` and `killer_whale`."""
-    plain = unicodedata.normalize("NFKC", text).casefold().replace("'", "")
-    return re.sub(r"[\W_]+", "_", plain).strip("_")
-
-
-def is_background(label: str) -> bool:
-    return bool(_BACKGROUND_LABEL.fullmatch(label))
-
-
-def is_pinniped(label: str) -> bool:
-    return bool(_PINNIPED_LABEL.search(label))
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ from nets.acoustics import (
     from_db,
     random_response,
 )
-from nets.recording import ANY_WHALE, BACKGROUND
+from nets.labels import ANY_WHALE, BACKGROUND
 from nets.takes import FRAME_S, NOISE_FREQS_HZ, Take, Takes, survey
 
 SEGMENT = 8 * TILE * STEP  # samples in one training example

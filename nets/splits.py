@@ -7,7 +7,8 @@ from dataclasses import replace
 import numpy as np
 
 from nets.errors import UserError
-from nets.recording import BACKGROUND, Recording
+from nets.labels import BACKGROUND
+from nets.recording import Recording
 
 _CALIBRATION_SHARE = 0.2  # at most, of any label's groups and of its time
 _DRAWS = 20

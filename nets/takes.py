@@ -18,7 +18,8 @@ from scipy.fft import rfft, rfftfreq
 from scipy.ndimage import median_filter, uniform_filter
 
 from dsp.grid import RATE_HZ, Floats
-from nets.recording import BACKGROUND, Recording
+from nets.labels import BACKGROUND
+from nets.recording import Recording
 
 _LONGEST_S = 30.0
 _FRAME, _HOP = 512, 256

@@ -18,9 +18,10 @@ from nets.card import Card
 from nets.errors import UserError
 from nets.examples import Examples, examples_of
 from nets.fitting import Fitting
+from nets.labels import BACKGROUND, UNNAMED, is_background, is_pinniped
 from nets.model import Model, save_model
 from nets.network import ARCHITECTURE, CnnLstm
-from nets.recording import BACKGROUND, UNNAMED, Recording, is_background, is_pinniped
+from nets.recording import Recording
 from nets.scenes import SceneMaker
 from nets.scorer import Scorer, torch_device
 from nets.splits import set_aside

@@ -16,4 +16,5 @@ def channel_names(name: str, channels: int) -> list[str]:
 
 
 def utc_text(unix_s: float, timespec: str = "milliseconds") -> str:
+    unix_s = round(unix_s, 3) if timespec == "milliseconds" else unix_s  # as SQLite does
     return datetime.fromtimestamp(unix_s, UTC).isoformat(timespec=timespec).replace("+00:00", "Z")

@@ -118,6 +118,11 @@ class Hydrophone(_Table):
         """Real sound, as it happens. Other inputs can wait for the scorer, and alert nobody."""
         return not (self.file or self.demo)
 
+    @property
+    def origin(self) -> str:
+        """How its rows are marked in the record."""
+        return "live" if self.is_live else "replay"
+
     def named(self) -> Self:
         """With a name taken from the source, where none is set."""
         kind = "simulated" if self.demo else "stream" if self.url else "raw" if self.raw else None

@@ -12,7 +12,7 @@ from dsp.grid import Floats
 from nets.card import Card
 from nets.evaluation.intervals import hourly_rate, share
 from nets.evaluation.trials import MIXED_SNR_DB, Trials, whale_labels
-from nets.recording import UNIDENTIFIED, is_background
+from nets.labels import UNIDENTIFIED, is_background
 from nets.tracks import Track
 from nets.training import Recipe
 

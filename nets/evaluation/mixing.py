@@ -10,7 +10,8 @@ from scipy.fft import rfft, rfftfreq
 from dsp.grid import FREQS_HZ, RATE_HZ, WINDOW_S, Floats
 from dsp.synthesis import faded
 from nets.acoustics import from_db
-from nets.recording import BACKGROUND, Recording
+from nets.labels import BACKGROUND
+from nets.recording import Recording
 from nets.scorer import Scorer
 from nets.takes import Take
 from nets.tracks import Track, score_audio

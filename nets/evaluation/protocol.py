@@ -8,8 +8,9 @@ from dsp.kernels import Kernels
 from nets.errors import UserError
 from nets.evaluation.measures import Figures, measure
 from nets.evaluation.trials import Trials, has_heard, run_trials, whale_labels
+from nets.labels import BACKGROUND
 from nets.model import Model, load_model
-from nets.recording import BACKGROUND, Recording
+from nets.recording import Recording
 from nets.scorer import Scorer
 from nets.training import Progress, Recipe, plan, train
 

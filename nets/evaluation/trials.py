@@ -9,7 +9,8 @@ import numpy as np
 
 from nets.card import Card
 from nets.evaluation.mixing import LONGEST_S, cut_like, mix
-from nets.recording import UNNAMED, Recording
+from nets.labels import UNNAMED
+from nets.recording import Recording
 from nets.scorer import Scorer
 from nets.tracks import Track, score_recording
 

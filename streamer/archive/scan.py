@@ -1,77 +1,156 @@
-"""The detector over recordings, written to CSV."""
+"""The detector over an archive. Workers score shards, and here they become events, in order."""
 
-import csv
-from collections.abc import Iterator
-from dataclasses import dataclass
+import hashlib
+import logging
+import time
+from collections.abc import Callable
+from dataclasses import astuple, dataclass
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
 
-from nets.errors import UserError
+import numpy as np
+
 from nets.events import Event, EventTracker
+from nets.model import Model
 from nets.naming import Namer
-from nets.scorer import Scorer
 from nets.window import Window
-from streamer.archive.audio import AudioFile
+from streamer.archive.checkpoint import Checkpoint
+from streamer.archive.engines import Engine
+from streamer.archive.plan import Plan
+from streamer.archive.record import ScanRecord
+from streamer.archive.shards import Shard, shards_of
+from streamer.archive.tables import (
+    EVENT_COLUMNS,
+    PLACE_COLUMNS,
+    Table,
+    event_row,
+    is_plain_file,
+    partial_path,
+    score_row,
+)
+from streamer.archive.worker import Result
 
-_PLACE_COLUMNS = ("file", "channel", "start_s", "end_s")
-_EVENT_COLUMNS = (*_PLACE_COLUMNS, "start_utc", "end_utc", "species", "score", "low_hz", "high_hz")
+_CHECKPOINT_EVERY_S = 2.0
 
-_BLOCK_S = 10
-_BLOCK_SAMPLES = 1 << 22
+log = logging.getLogger(__name__)
 
 
-def file_windows(scorer: Scorer, file: AudioFile) -> Iterator[Window]:
-    """A damaged file gives the windows of its readable part, and then raises."""
-    stream = scorer.open(file.rate_hz, file.channels)
-    try:
-        for block in file.blocks(min(_BLOCK_S * file.rate_hz, _BLOCK_SAMPLES // file.channels)):
-            yield from scorer.push(stream, block)
-    except UserError:
-        yield from scorer.finish(stream)
-        raise
-    yield from scorer.finish(stream)
-
-
-@dataclass
-class Scan:
-    scorer: Scorer
+@dataclass(frozen=True)
+class Request:
     threshold: float
-    namer: Namer
-    events_file: IO[str]
-    scores_file: IO[str] | None
-    windows_scored: int = 0
-    events_found: int = 0
+    species: tuple[str, ...] | None
+    out: Path | None
+    scores: Path | None
+    data_dir: Path | None
 
-    def __post_init__(self) -> None:
-        self._events = csv.writer(self.events_file, lineterminator="\n")
-        self._events.writerow(_EVENT_COLUMNS)
-        self._scores = self.scores_file and csv.writer(self.scores_file, lineterminator="\n")
-        if self._scores:
-            self._scores.writerow([*_PLACE_COLUMNS, *self.scorer.model.card.score_names])
+    @property
+    def checkpoint(self) -> Path | None:
+        """None if some output is a stream, which cannot be taken up again."""
+        tables = [path for path in (self.out, self.scores) if path]
+        if not all(map(is_plain_file, tables)):
+            return None
+        if self.out:
+            return self.out.with_name(f"{self.out.name}.checkpoint")
+        return self.data_dir and self.data_dir / "scan.checkpoint"
 
-    def add(self, path: Path) -> Iterator[float]:
-        """Scan one file, giving the share of it that is done as it goes."""
-        file = AudioFile(path)
-        trackers = [EventTracker(self.threshold, self.namer) for _ in range(file.channels)]
+
+class Scan:
+    def __init__(
+        self, plan: Plan, model: Model, request: Request, record: ScanRecord | None
+    ) -> None:
+        self._shards = [shard for chain in plan.chains for shard in shards_of(chain)]
+        self._request = request
+        self._record = record
+        self._namer = Namer(model.card, request.species)
+        self._trackers: dict[int, EventTracker] = {}
+        self.state = self._resume(model)
+        out_size, scores_size = self.state.table_sizes
+        listed = request.out or not request.data_dir
+        self._events = Table(request.out, EVENT_COLUMNS, out_size) if listed else None
+        columns = (*PLACE_COLUMNS, *model.card.score_names)
+        self._scores = Table(request.scores, columns, scores_size) if request.scores else None
+
+    def run(self, engine: Engine, progress: Callable[[float, str], None]) -> None:
+        total_s = sum(shard.seconds for shard in self._shards)
+        done_s = resumed_s = sum(shard.seconds for shard in self._shards[: self.state.shards])
+        began = saved_at = time.monotonic()
+        for shard, result in engine(islice(self._shards, self.state.shards, None)):
+            self._take(shard, result)
+            done_s, now = done_s + shard.seconds, time.monotonic()
+            if now >= saved_at + _CHECKPOINT_EVERY_S:
+                self._save()
+                saved_at = now
+            speed = (done_s - resumed_s) / (now - began)
+            progress(done_s / total_s, f"{speed:.0f} times real time, {self.state.events} events")
+        self._save()
+        if self._request.checkpoint:
+            self._request.checkpoint.unlink()
+        for table in filter(None, (self._events, self._scores)):
+            table.finish(keep=self.state.windows > 0)  # or an older table is worth more
+
+    def _take(self, shard: Shard, result: Result) -> None:
         events: list[Event] = []
-        try:
-            for window in file_windows(self.scorer, file):
-                if self._scores:
-                    scores = (f"{score:.5f}" for score in window.scores.values())
-                    self._scores.writerow([*_place(path, window), *scores])
-                events += trackers[window.channel - 1].push(window)
-                self.windows_scored += 1
-                yield window.end_s / file.seconds
-        finally:
-            events += [event for tracker in trackers for event in tracker.close()]
-            for event in sorted(events, key=lambda event: (event.start_s, event.channel)):
-                if event.closed:
-                    found = (event.species, f"{event.score:.5f}", event.low_hz, event.high_hz)
-                    self._events.writerow([*_place(path, event), "", "", *found])
-                    self.events_found += 1
+        for window, _, last in result.heard:
+            if self._scores:
+                self._scores.write(score_row(shard, window))
+            tracker = self._tracker(window.channel)
+            events += [event for event in tracker.push(window) if event.closed]
+            events += tracker.close() if last else ()
+        if shard.ends_chain:
+            events += [event for tracker in self._trackers.values() for event in tracker.close()]
+        events.sort(key=lambda event: (event.start_s, event.channel))
+        if self._events:
+            for event in events:
+                self._events.write(event_row(shard, event))
+        if self._record:
+            self._record.add(shard, result.heard, events)
+        for path, fault in result.faults.items():
+            if self.state.faults.setdefault(str(path), fault) is fault:
+                log.error("Error: %s", fault)
+        self.state.shards += 1
+        self.state.windows += len(result.heard)
+        self.state.events += len(events)
 
+    def _tracker(self, channel: int) -> EventTracker:
+        if channel not in self._trackers:
+            self._trackers[channel] = EventTracker(self._request.threshold, self._namer)
+        return self._trackers[channel]
 
-def _place(path: Path, part: Window | Event) -> list[Any]:
-    # A spreadsheet runs a cell that starts with one of these. With ./ it names the same file.
-    name = f"./{path}" if str(path).startswith(tuple("=+-@\t\r")) else path
-    return [name, part.channel, f"{part.start_s:.4f}", f"{part.end_s:.4f}"]
+    def _save(self) -> None:
+        if self._record:
+            self._record.sync()
+        self.state.table_sizes = [
+            table.sync() if table else 0 for table in (self._events, self._scores)
+        ]
+        self.state.open_events = [
+            (hit.channel, hit.start_s, hit.end_s, hit.scores, hit.spectra.tolist())
+            for tracker in self._trackers.values()
+            for hit in tracker.hits
+        ]
+        if self._request.checkpoint:
+            self.state.save(self._request.checkpoint)
+
+    def _resume(self, model: Model) -> Checkpoint:
+        request, job = self._request, hashlib.sha256()
+        job.update(ascii((model.name, astuple(request))).encode())
+        for shard in self._shards:
+            places = [
+                (each.file.path, each.first, each.stop, each.clock_s) for each in shard.pieces
+            ]
+            job.update(ascii((shard.source, shard.start, places)).encode())
+        state = Checkpoint.load(request.checkpoint, job.hexdigest())
+        for path, size in zip((request.out, request.scores), state.table_sizes, strict=True):
+            if (
+                path
+                and size
+                and not (partial_path(path).exists() and partial_path(path).stat().st_size >= size)
+            ):
+                return Checkpoint(job=state.job)
+        if state.shards:
+            log.info("Resuming after %d of %d parts.", state.shards, len(self._shards))
+        for fault in state.faults.values():
+            log.error("Error: %s", fault)
+        for channel, start_s, end_s, scores, spectra in state.open_events:
+            hit = Window(channel, start_s, end_s, scores, np.array(spectra, np.float32))
+            self._tracker(channel).hits.append(hit)
+        return state

@@ -1,6 +1,6 @@
 import typer
 
-from streamer.cli import evaluate, live, network, scan, setup, train
+from streamer.cli import evaluate, live, network, results, scan, setup, train
 
 app = typer.Typer(
     add_completion=False,
@@ -16,6 +16,9 @@ for command in (
     network.send,
     network.subscribe,
     scan.scan,
+    results.export,
+    results.report,
+    results.plot,
     train.train,
     evaluate.evaluate,
 ):

@@ -4,6 +4,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -16,12 +17,16 @@ def show_progress() -> Iterator[Callable[[float, str], None]]:
     """Gives a function to call with the share that is done, and what is being done."""
     if not sys.stderr.isatty():
         next_line = time.monotonic() + _LINE_EVERY_S
+        first: tuple[float, float] | None = None
 
         def log_line(share: float, text: str) -> None:
-            nonlocal next_line
+            nonlocal next_line, first
+            began, began_share = first = first or (time.monotonic(), share)
             if time.monotonic() >= next_line:
                 next_line = time.monotonic() + _LINE_EVERY_S
-                print(f"{share:4.0%} {text}", file=sys.stderr)
+                rate = (share - began_share) / max(time.monotonic() - began, 1e-9)
+                left = f", {timedelta(seconds=round((1 - share) / rate))} left" if rate > 0 else ""
+                print(f"{share:4.0%} {text}{left}", file=sys.stderr)
 
         yield log_line
         return

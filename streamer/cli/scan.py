@@ -1,14 +1,18 @@
 import logging
-import sys
-from contextlib import ExitStack
+import os
+import signal
+from contextlib import ExitStack, closing
 from pathlib import Path
-from typing import IO, Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from nets.errors import UserError
 from streamer.cli import options as o
 from streamer.cli.options import given, option
+
+if TYPE_CHECKING:
+    from streamer.archive.plan import Plan
 
 log = logging.getLogger(__name__)
 
@@ -17,62 +21,93 @@ def scan(
     paths: Annotated[list[Path], typer.Argument(help="Recordings, or folders of them.")],
     out: Annotated[Path | None, option("FILE", "Events, as CSV. Default: standard output.")] = None,
     scores: Annotated[Path | None, option("FILE", "Every window's scores, as CSV.")] = None,
+    data_dir: Annotated[
+        Path | None, option("DIR", "Write a record, for export and report.")
+    ] = None,
+    timezone: Annotated[str | None, option("ZONE", "Of names that do not give one.")] = None,
+    time_pattern: Annotated[str | None, option("TEXT", "Such as %Y%m%d_%H%M%S.")] = None,
+    jobs: Annotated[int | None, option("N", "Default: every core.", min=1, max=1024)] = None,
+    scheduler: Annotated[str | None, option("ADDRESS", "Run on a Dask cluster.")] = None,
+    clip_quota_gb: Annotated[float | None, option("GB", "With --data-dir. Default: 10.")] = None,
     model: o.ModelPath = None,
     threshold: o.Threshold = None,
     species: o.Species = None,
     backend: o.BackendChoice = None,
 ) -> None:
-    """Run the detector over recordings."""
-    from streamer.archive.audio import SUFFIXES, find_audio
+    """Run the detector over recordings. Repeat the command to resume an interrupted scan."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    from streamer.archive.audio import find_audio
+    from streamer.archive.plan import make_plan
+    from streamer.archive.times import NameReader, compile_pattern, parse_zone
     from streamer.settings import Settings, validated
 
-    choices = given(threshold=threshold, species=species, backend=backend and backend.value)
-    settings = validated(Settings, choices)
-    files = find_audio(paths)
-    for table in (out, scores):
-        if table is not None and table.suffix.lower() in SUFFIXES:
+    choices = given(threshold=threshold, species=species, clip_quota_gb=clip_quota_gb)
+    settings = validated(Settings, choices | given(backend=backend and backend.value))
+    _check_tables(out, scores)
+    names = NameReader(
+        compile_pattern(time_pattern) if time_pattern else None,
+        parse_zone(timezone) if timezone else None,
+    )
+    plan = make_plan(find_audio(paths), names)
+    _announce(plan)
+
+    from nets.model import load_model
+    from streamer.archive.engines import cluster_engine, local_engine
+    from streamer.archive.record import ScanRecord
+    from streamer.archive.scan import Request, Scan
+    from streamer.archive.worker import Job
+    from streamer.cli.progress import show_progress
+    from streamer.store.record import locked
+
+    loaded = load_model(model)
+    job = Job(model and model.resolve(), loaded.name, settings.backend, data_dir is not None)
+    chosen = loaded.card.threshold if threshold is None else threshold
+    request = Request(chosen, settings.species, out, scores, data_dir)
+    with ExitStack() as stack:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        engine = stack.enter_context(
+            cluster_engine(job, scheduler) if scheduler else local_engine(job, jobs or cores or 1)
+        )
+        record = None
+        if data_dir is not None:
+            stack.enter_context(locked(data_dir))
+            record = stack.enter_context(closing(ScanRecord(data_dir, settings, loaded)))
+        work = Scan(plan, loaded, request, record)
+        work.run(engine, stack.enter_context(show_progress()))
+    failures = len(plan.faults) + len(work.state.faults)
+    log.info("%d event(s). %d file(s) could not be read in full.", work.state.events, failures)
+    raise typer.Exit(1 if failures else 0)
+
+
+def _check_tables(out: Path | None, scores: Path | None) -> None:
+    from streamer.archive.audio import SUFFIXES
+
+    for table in filter(None, (out, scores)):
+        if table.suffix.lower() in SUFFIXES:
             raise UserError(f"{table} is named like a recording. Write the table to a .csv file.")
-    if out is not None and scores is not None and out.resolve() == scores.resolve():
+    if out and scores and out.resolve() == scores.resolve():
         raise UserError("--out and --scores name the same file. Give each its own.")
 
-    import torch
 
-    from nets.atomic import replacing
-    from nets.model import load_model
-    from nets.naming import Namer
-    from nets.scorer import Scorer, usable_kernels
-    from streamer.archive.scan import Scan
-    from streamer.cli.progress import show_progress
+def _announce(plan: "Plan") -> None:
+    """Say what was understood before the work starts, while a wrong zone is cheap to mend."""
+    from streamer.names import utc_text
 
-    torch.set_num_threads(1)
-    loaded = load_model(model)
-    namer = Namer(loaded.card, settings.species)
-    scorer = Scorer(loaded, usable_kernels(settings.backend))
-    failures = 0
-    with ExitStack() as stack:
-
-        def table_file(path: Path) -> IO[str]:
-            text = {"encoding": "utf-8", "errors": "surrogateescape", "newline": ""}
-            return stack.enter_context(replacing(path, "w", **text))
-
-        show = stack.enter_context(show_progress())
-        job = Scan(
-            scorer,
-            loaded.card.threshold if threshold is None else threshold,
-            namer,
-            table_file(out) if out else sys.stdout,
-            table_file(scores) if scores else None,
-        )
-        for done, path in enumerate(files):
-            try:
-                for share in job.add(path):
-                    show((done + share) / len(files), path.name)
-            except UserError as error:
-                log.error("Error: %s", error)
-                failures += 1
-        if failures == len(files) and not job.windows_scored:
-            raise typer.Exit(1)  # and leave any earlier tables as they were
+    for fault in plan.faults:
+        log.error("Error: %s", fault)
+    if not plan.chains:
+        raise typer.Exit(1)
+    for note, files in plan.notes.items():
+        log.warning("%s%s %s.", files[0], f" (and {len(files) - 1} more)" * (len(files) > 1), note)
+    pieces = [piece for chain in plan.chains for piece in chain.pieces]
+    times = [
+        (piece.clock_s or 0) + edge
+        for piece in pieces
+        if piece.dated
+        for edge in (0, piece.seconds)
+    ]
+    span = f", from {utc_text(min(times))} to {utc_text(max(times))}" if times else ""
+    hours = sum(piece.seconds for piece in pieces) / 3600
     log.info(
-        "%d event(s) in %d file(s), %d not read in full", job.events_found, len(files), failures
+        "Scanning %.2f h in %d file(s)%s.", hours, len({each.location for each in pieces}), span
     )
-    raise typer.Exit(1 if failures else 0)

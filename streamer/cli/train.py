@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from nets.errors import UserError
+from nets.labels import as_labels
 from streamer.cli import options as o
 from streamer.cli.options import flag, given, option
 
@@ -71,12 +72,11 @@ def read_data(data: Path, label_column: str | None, label: str | None) -> list["
 def make_recipe(
     classes: str | None, not_whales: str | None, ignore: str | None, **plain: Any
 ) -> "Recipe":
-    from nets.recording import as_label
     from nets.training import Recipe
 
-    def labels(text: str | None) -> tuple[str, ...]:
-        return tuple(filter(None, map(as_label, (text or "").split(","))))
-
     return Recipe(
-        classes=labels(classes), not_whales=labels(not_whales), ignore=labels(ignore), **plain
+        classes=as_labels(classes),
+        not_whales=as_labels(not_whales),
+        ignore=as_labels(ignore),
+        **plain,
     )

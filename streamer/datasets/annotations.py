@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path, PureWindowsPath
 
 from nets.errors import UserError
-from nets.recording import as_label
+from nets.labels import as_label
 from streamer.datasets.files import Annotation
 from streamer.datasets.tables import Row, parse_number, read_lines, read_table
 

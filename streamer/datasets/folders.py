@@ -4,7 +4,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from nets.errors import UserError
-from nets.recording import BACKGROUND, Recording, as_label, is_background
+from nets.labels import BACKGROUND, as_label, is_background
+from nets.recording import Recording
 from streamer.archive.audio import find_audio
 from streamer.datasets.annotations import Labelling, read_annotations
 from streamer.datasets.files import Annotation, open_recording

@@ -5,7 +5,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from nets.errors import UserError
-from nets.recording import Recording, as_label, is_background
+from nets.labels import as_label, is_background
+from nets.recording import Recording
 from streamer.datasets.files import Annotation, open_recording
 from streamer.datasets.tables import Row, read_table
 

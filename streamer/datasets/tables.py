@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from nets.errors import UserError
-from nets.recording import as_label
+from nets.labels import as_label
 
 _LARGEST_BYTES = 256 << 20
 _TITLE_LINES = 20

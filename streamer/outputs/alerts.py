@@ -2,7 +2,7 @@
 
 import math
 
-from nets.recording import UNIDENTIFIED
+from nets.labels import UNIDENTIFIED
 from streamer.live.clock import SystemClocks
 from streamer.live.reports import Alarm, Announcement, Call, Gone, Report, Status
 from streamer.names import utc_text

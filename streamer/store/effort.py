@@ -4,8 +4,10 @@ import hashlib
 import json
 from dataclasses import dataclass
 
+from nets.labels import as_label
 from nets.model import Model
 from streamer.live.reports import Scored, Status
+from streamer.settings import Hydrophone
 from streamer.store.writer import Writer, upsert
 
 _SAVE_EVERY_S = 2.0  # of audio; a crash turns at most this much effort into a gap
@@ -18,7 +20,7 @@ class _Span:
     end: float
     state: str  # up, silent, clipping, or why there was no audio
     setup: str | None  # none for a gap
-    replay: bool
+    origin: str
     saved_end: float = 0.0
 
 
@@ -32,36 +34,36 @@ class EffortLog:
         self._station = station
         self._model = model
         self._spans = {
-            (source, False): _Span(source, end, end, "stopped", None, False)
+            (source, "live"): _Span(source, end, end, "stopped", None, "live")
             for source, end in last_ends.items()
         }
 
     def heard(self, report: Scored) -> None:
-        replay = not report.spec.is_live
-        span = self._spans.get((report.source, replay))
+        origin = report.spec.origin
+        span = self._spans.get((report.source, origin))
         if span is None or report.gap_before or span.setup is None:
-            if span is not None and not replay:
+            if span is not None and report.spec.is_live:
                 self._end_with_gap(span, report.start, report.gap_before or "down")
             elif span is not None:
                 self._save(span)
             span = self._begin(
-                report.source, report.start, report.state, self._setup(report), replay
+                report.source, report.start, report.state, self._setup(report), origin
             )
         elif span.state != report.state:
             self._save(span)
-            span = self._begin(report.source, span.end, report.state, span.setup, replay)
+            span = self._begin(report.source, span.end, report.state, span.setup, origin)
         span.end = report.end
         if span.end - span.saved_end >= _SAVE_EVERY_S:
             self._save(span)
 
     def down(self, report: Status) -> None:
         """Keep an outage on record while it lasts, in case the source never returns."""
-        span = self._spans.get((report.source, False))
+        span = self._spans.get((report.source, "live"))
         if span is None or span.state != "down":
             start = report.time if span is None or span.state == "stopped" else span.end
             if span is not None:
                 self._end_with_gap(span, start, "stopped")
-            span = self._begin(report.source, start, "down", None, False)
+            span = self._begin(report.source, start, "down", None, "live")
         span.end = max(span.end, report.time)
         self._save(span)
 
@@ -73,13 +75,13 @@ class EffortLog:
         if span.setup is None:
             span.end = max(span.start, until)
         elif until > span.end:
-            self._save(_Span(span.source, span.end, until, reason, None, span.replay))
+            self._save(_Span(span.source, span.end, until, reason, None, span.origin))
         self._save(span)
 
     def _begin(
-        self, source: str, start: float, state: str, setup: str | None, replay: bool
+        self, source: str, start: float, state: str, setup: str | None, origin: str
     ) -> _Span:
-        span = self._spans[source, replay] = _Span(source, start, start, state, setup, replay)
+        span = self._spans[source, origin] = _Span(source, start, start, state, setup, origin)
         return span
 
     def _save(self, span: _Span) -> None:
@@ -89,15 +91,18 @@ class EffortLog:
             self._writer.put(("span", span.source, span.start, span.state), upsert("spans", **row))
 
     def _setup(self, report: Scored) -> str:
-        """Record what a span was heard with, once for each distinct arrangement."""
-        spec, card = report.spec, self._model.card
-        row = spec.model_dump(include={"latitude", "longitude", "depth_m", "sensitivity_db"}) | {
-            "station": self._station,
-            "model": self._model.name,
-            "threshold": card.threshold if spec.threshold is None else spec.threshold,
-            "species": ",".join(spec.species or card.species),
-            "rate_hz": report.rate_hz,
-        }
-        setup = hashlib.sha256(json.dumps(row).encode()).hexdigest()[:12]
-        self._writer.put(("setup", setup), upsert("setups", id=setup, **row), vital=True)
-        return setup
+        return save_setup(self._writer, self._station, self._model, report.spec, report.rate_hz)
+
+
+def save_setup(writer: Writer, station: str, model: Model, spec: Hydrophone, rate_hz: float) -> str:
+    """Record what audio was heard with, once for each distinct arrangement. Gives its id."""
+    row = spec.model_dump(include={"latitude", "longitude", "depth_m", "sensitivity_db"}) | {
+        "station": station,
+        "model": model.name,
+        "threshold": model.card.threshold if spec.threshold is None else spec.threshold,
+        "species": ",".join(map(as_label, spec.species or model.card.species)),
+        "rate_hz": rate_hz,
+    }
+    setup = hashlib.sha256(json.dumps(row).encode()).hexdigest()[:12]
+    writer.put(("setup", setup), upsert("setups", id=setup, **row), vital=True)
+    return setup

@@ -58,7 +58,7 @@ class Record:
             (seq or 0 for (seq,) in self.recall("SELECT max(seq) FROM messages")), default=0
         )
         # A span in the future came from a wrong clock, and must not hide the gap before this start.
-        query = "SELECT source, max(end) FROM spans WHERE NOT replay AND end <= ? GROUP BY 1"
+        query = "SELECT source, max(end) FROM spans WHERE origin = 'live' AND end <= ? GROUP BY 1"
         self._last_ends: dict[str, float] = dict(self.recall(query, now + _CLOCK_SLACK_S))
         self.sequence = sequence.Sequence(folder / "seq", last_seq)
         self.writer = Writer(partial(open_for_writing, folder))
@@ -100,17 +100,19 @@ class Record:
                 **{column: getattr(call, column) for column in _CALL_COLUMNS},
                 model=each.body["model"],
                 clip=each.body.get("clip"),
-                replay=not call.spec.is_live,
+                origin=call.spec.origin,
+                station=self._station,
+                seq=seq,
                 closed=call.closed,
             )
         return self.writer.commit(statements)
 
     def close_interrupted(self) -> list[Announcement]:
         """Close the events that a crash left open, with what was known when they opened."""
-        query = f"SELECT model, replay, {', '.join(_CALL_COLUMNS)} FROM events WHERE NOT closed"
+        query = f"SELECT model, origin, {', '.join(_CALL_COLUMNS)} FROM events WHERE NOT closed"
         closed = []
-        for model, replay, *values in self.recall(query):
-            spec = Hydrophone.model_construct(file=Path("replay") if replay else None)
+        for model, origin, *values in self.recall(query):
+            spec = Hydrophone.model_construct(file=Path(origin) if origin == "replay" else None)
             call = Call(spec=spec, closed=True, **dict(zip(_CALL_COLUMNS, values, strict=True)))
             topic, body = Composer(self._station, model).call(call, self.sequence.next(), None)
             closed.append(Announcement(call, topic, body | {"interrupted": True}))
@@ -121,7 +123,8 @@ class Record:
         match report:
             case Scored(spec=spec) if self.keeps(spec):
                 self._effort.heard(report)
-                self._minutes.heard(report)
+                level = (report.rate_hz, spec.sensitivity_db)
+                self._minutes.add(report.source, report.window, report.start, *level, spec.origin)
             case Status(state="down", spec=spec) if spec.is_live:
                 self._effort.down(report)
                 self._minutes.flush(report.source)

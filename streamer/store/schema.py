@@ -18,8 +18,10 @@ MIGRATIONS = (
     CREATE TABLE events (
         id TEXT PRIMARY KEY, source TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL,
         species TEXT NOT NULL, score REAL NOT NULL, low_hz REAL NOT NULL, high_hz REAL NOT NULL,
-        model TEXT NOT NULL, clip TEXT, replay INTEGER NOT NULL, closed INTEGER NOT NULL
+        station TEXT NOT NULL, model TEXT NOT NULL, origin TEXT NOT NULL, closed INTEGER NOT NULL,
+        seq INTEGER, clip TEXT, file TEXT, channel INTEGER, offset_s REAL
     );
+    CREATE INDEX events_by_file ON events (file, offset_s) WHERE file IS NOT NULL;
     CREATE INDEX events_by_start ON events (start);
     CREATE INDEX events_still_open ON events (id) WHERE NOT closed;
     CREATE TABLE verdicts (
@@ -28,18 +30,21 @@ MIGRATIONS = (
     CREATE INDEX verdicts_by_event ON verdicts (event_id);
     CREATE TABLE spans (
         source TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL, state TEXT NOT NULL,
-        setup TEXT, replay INTEGER NOT NULL, PRIMARY KEY (source, start, state)
+        setup TEXT, origin TEXT NOT NULL, PRIMARY KEY (source, start, state)
     ) WITHOUT ROWID;
     CREATE TABLE setups (
         id TEXT PRIMARY KEY, station TEXT NOT NULL, model TEXT NOT NULL, threshold REAL NOT NULL,
         species TEXT NOT NULL, rate_hz REAL NOT NULL,
         latitude REAL, longitude REAL, depth_m REAL, sensitivity_db REAL
     );
+    CREATE TABLE files (
+        path TEXT PRIMARY KEY, source TEXT NOT NULL, start REAL, seconds REAL NOT NULL
+    );
     CREATE TABLE models (name TEXT PRIMARY KEY, card TEXT NOT NULL);
     CREATE TABLE minutes (
         source TEXT NOT NULL, start REAL NOT NULL, windows INTEGER NOT NULL,
         mean_score REAL NOT NULL, peak_scores TEXT NOT NULL, levels_db TEXT NOT NULL,
-        calibrated INTEGER NOT NULL, replay INTEGER NOT NULL, PRIMARY KEY (source, start)
+        calibrated INTEGER NOT NULL, origin TEXT NOT NULL, PRIMARY KEY (source, start)
     ) WITHOUT ROWID;
     CREATE TABLE cooldowns (subject TEXT PRIMARY KEY, time REAL NOT NULL);
     CREATE TABLE outbox (

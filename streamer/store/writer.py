@@ -74,6 +74,13 @@ class Writer:
             self._fault = self._fault or "the disk is slow to answer"
             return False
 
+    def flush(self) -> str | None:
+        """Wait for the disk, however long it takes. Gives the fault if it refuses."""
+        with self._changed:
+            self.hurry()
+            self._changed.wait_for(lambda: self._written >= self._urgent or self._fault)
+            return self._fault or ("too much was queued" if self._dropped else None)
+
     def close(self, timeout_s: float = 10.0) -> None:
         with self._changed:
             self._closing = True
@@ -99,6 +106,7 @@ class Writer:
             except (sqlite3.Error, OSError, ValueError) as error:
                 with self._changed:
                     self._queue, self._fault = batch | self._queue, str(error)
+                    self._changed.notify_all()
                 if database is not None:
                     with suppress(sqlite3.Error):
                         database.close()

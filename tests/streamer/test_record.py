@@ -49,8 +49,8 @@ def test_a_detection_is_stored_before_it_is_published(scorer, tmp_path):
     rig.play(scene(9, calls_at=[2]))
     rig.close()
     assert len(seen) == 2 and all(body == json.loads(found[0][0]) for body, found in seen)
-    assert rig.rows("SELECT source, closed, replay, model FROM events") == [
-        ("h", 1, 0, scorer.model.name)
+    assert rig.rows("SELECT source, closed, origin, model FROM events") == [
+        ("h", 1, "live", scorer.model.name)
     ]
     assert (
         json.loads(rig.rows("SELECT card FROM models")[0][0])["threshold"]
@@ -223,7 +223,9 @@ def test_a_source_that_stays_down_alerts_once(scorer, tmp_path):
     assert 60 <= at <= 70 and title.endswith("h is down")
 
 
-@pytest.mark.parametrize(("source", "replays"), [({"file": "x.wav"}, [(1,)]), ({"demo": True}, [])])
+@pytest.mark.parametrize(
+    ("source", "replays"), [({"file": "x.wav"}, [("replay",)]), ({"demo": True}, [])]
+)
 def test_replays_are_marked_demos_are_not_stored_and_neither_alerts(
     scorer, tmp_path, source, replays
 ):
@@ -232,7 +234,7 @@ def test_replays_are_marked_demos_are_not_stored_and_neither_alerts(
     rig.wait(100, step_s=10)
     rig.close()
     assert len(rig.events()) == 1 and rig.alerts == []
-    assert rig.rows("SELECT replay FROM events") == rig.rows("SELECT replay FROM spans") == replays
+    assert rig.rows("SELECT origin FROM events") == rig.rows("SELECT origin FROM spans") == replays
 
 
 def test_a_hung_disk_is_a_fault_without_any_detection(tmp_path):

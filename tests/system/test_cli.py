@@ -1,4 +1,3 @@
-import csv
 import os
 import pty
 import re
@@ -11,6 +10,7 @@ import pytest
 import soundfile
 
 from tests.signals import RATE, noise, scene
+from tests.streamer.archives import table_in
 from tests.streamer.rig import rows
 from tests.system.parts import COMMAND, Station, assert_refused, free_endpoint, free_port, run
 
@@ -19,10 +19,6 @@ UTC = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d\.\d{3}Z"
 
 def places():
     return ["--publish", free_endpoint(), "--metrics", f"127.0.0.1:{free_port()}"]
-
-
-def table_in(path):
-    return list(csv.DictReader(path.read_text().splitlines()))
 
 
 @pytest.mark.parametrize(
@@ -70,7 +66,7 @@ def test_a_replay_publishes_the_documented_messages(lab, recording):
 def test_a_replay_is_stored_only_on_request(lab, recording):
     station = Station(lab, "--file", recording, "--speed", 0)
     assert station.process.wait() == 0
-    assert rows(station.folder, "SELECT replay, clip IS NOT NULL FROM events") == [(1, 1)]
+    assert rows(station.folder, "SELECT origin, clip > 0 FROM events") == [("replay", 1)]
 
 
 def test_a_terminal_shows_level_score_lag_and_detections(lab):

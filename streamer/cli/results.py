@@ -1,0 +1,173 @@
+import math
+from dataclasses import replace
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from nets.errors import UserError
+from nets.labels import as_labels
+from streamer.cli import options as o
+from streamer.cli.options import flag, given, option
+
+if TYPE_CHECKING:
+    from streamer.results.selection import Selection
+
+DataDir = Annotated[Path | None, option("DIR", "The record. Default: the user's data folder.")]
+Start = Annotated[str | None, typer.Option("--from", metavar="TIME", help="Such as 2027-01-31.")]
+End = Annotated[str | None, typer.Option("--to", metavar="TIME", help="Up to, not including.")]
+Sources = Annotated[list[str] | None, option("NAME", "Default: all.")]
+Species = Annotated[str | None, option("A,B", "Default: all.")]
+
+_LONGEST_PLOT_S = 600
+_PLOT_WARM_UP_HOPS = 56
+
+
+class Format(StrEnum):
+    csv = "csv"
+    jsonl = "jsonl"
+    raven = "raven"
+    audacity = "audacity"
+    hourly = "hourly"
+    daily = "daily"
+
+
+def export(
+    out: Annotated[Path, option("FILE", "Where to write.")],
+    kind: Annotated[Format | None, typer.Option("--format", help="Default: by --out.")] = None,
+    data_dir: DataDir = None,
+    start: Start = None,
+    end: End = None,
+    source: Sources = None,
+    species: Species = None,
+    min_score: Annotated[float, option("X", "The lowest score to keep.", min=0, max=1)] = 0,
+    verdict: Annotated[str | None, option("A,B", "Default: all but rejected.")] = None,
+    organization: Annotated[str | None, option("CODE", "For hourly and daily.")] = None,
+    deployment: Annotated[str | None, option("CODE", "Default: the source's name.")] = None,
+    analysis: Annotated[str, option("CODE", "For hourly and daily.")] = "WHALE_STREAM",
+) -> None:
+    """Write a record's events, or its hourly or daily presence in NOAA Makara's form."""
+    from nets.atomic import replacing
+    from streamer.results import events, makara
+    from streamer.results.selection import reading
+
+    kind = kind or _format_of(out)
+    selection = replace(_selection(start, end, source, species), min_score=min_score)
+    selection = replace(selection, verdicts=as_labels(verdict) or selection.verdicts)
+    writers = {
+        Format.csv: events.write_csv,
+        Format.jsonl: events.write_json_lines,
+        Format.raven: events.write_raven,
+        Format.audacity: events.write_audacity,
+    }
+    if kind not in writers and not organization:
+        raise UserError("Makara's form needs your organization's code. Give --organization.")
+    with reading(_folder(data_dir, out)) as database:
+        selection.check(database)
+        with replacing(out, "w", encoding="utf-8", newline="") as file:
+            if kind in writers:
+                writers[kind](database, selection, file)
+            else:
+                form = makara.Form(
+                    24 if kind == Format.daily else 1, str(organization), deployment, analysis
+                )
+                makara.write_presence(database, selection, form, file)
+
+
+def report(
+    out: Annotated[Path, option("FILE", "Where to write.")] = Path("report.html"),
+    data_dir: DataDir = None,
+    start: Start = None,
+    end: End = None,
+    source: Sources = None,
+    species: Species = None,
+    season: Annotated[list[str] | None, option("NAME=MONTHS", "Such as ice=Nov-May.")] = None,
+) -> None:
+    """Write one HTML page of presence, effort and noise."""
+    from nets.atomic import replacing
+    from streamer.results import seasons
+    from streamer.results.history import read_histories
+    from streamer.results.report import render
+    from streamer.results.selection import reading
+
+    chosen, selection = (
+        seasons.parse_seasons(season or seasons.DEFAULT),
+        _selection(start, end, source, species),
+    )
+    with reading(_folder(data_dir, out)) as database, replacing(out, "w", encoding="utf-8") as file:
+        selection.check(database)
+        file.write(render(read_histories(database, selection), selection.species, chosen))
+    print(f"Wrote {out}")
+
+
+def plot(
+    file: Annotated[Path, typer.Argument(help="A recording.")],
+    out: Annotated[Path | None, option("FILE", "PNG, SVG or PDF. Default: its name, here.")] = None,
+    start: Annotated[float, option("SECONDS", "Where to start.", min=0)] = 0,
+    seconds: Annotated[float, option("N", "How much to show.", min=0.1, max=_LONGEST_PLOT_S)] = 60,
+    channel: Annotated[int, option("N", "Counted from 1.", min=1)] = 1,
+    compare: Annotated[bool, flag("--compare", "Add the fixed SWT and the STFT.")] = False,
+    model: o.ModelPath = None,
+    threshold: o.Threshold = None,
+    species: o.Species = None,
+) -> None:
+    """Draw a recording's adaptive SWT, with σ, scores and events."""
+    from streamer.archive.audio import AudioFile
+    from streamer.settings import Settings, validated
+
+    settings = validated(Settings, given(threshold=threshold, species=species))
+    audio, out = AudioFile(file), out or Path(f"{file.stem}.png")
+    if (kind := out.suffix.lower()[1:]) not in ("png", "svg", "pdf"):
+        raise UserError(f"Cannot write {out}. Name a .png, .svg or .pdf file.")
+    if not start < audio.seconds or channel > audio.channels:
+        raise UserError(f"{file} has only {audio.seconds:g} s and {audio.channels} channel(s).")
+
+    from dsp.cpu import CpuKernels
+    from dsp.grid import HOP_S
+    from nets.atomic import replacing
+    from nets.model import load_model
+    from nets.naming import Namer
+    from nets.scorer import Scorer
+    from streamer.results.plot import Plot
+
+    loaded = load_model(model)
+    first_s = max(0, start // HOP_S - _PLOT_WARM_UP_HOPS) * HOP_S  # so that scores are `scan`'s
+    end_s = min(audio.seconds, start + seconds)
+    figure = Plot(audio.read_channel(channel, first_s, end_s), audio.rate_hz, first_s, start).draw(
+        ascii(file.name)[1:-1] if not file.name.isprintable() else file.name,
+        Scorer(loaded, CpuKernels()),
+        loaded.card.threshold if threshold is None else threshold,
+        Namer(loaded.card, settings.species),
+        compare=compare,
+    )
+    with replacing(out) as picture:
+        figure.savefig(picture, format=kind, dpi=100)
+    print(f"Wrote {out}: {start:g} to {end_s:g} s of {audio.seconds:g}")
+
+
+def _format_of(out: Path) -> Format:
+    endings = {".csv": Format.csv, ".jsonl": Format.jsonl, ".selections.txt": Format.raven}
+    for ending, kind in endings.items():
+        if out.name.lower().endswith(ending):
+            return kind
+    raise UserError(f"Give --format ({', '.join(Format)}), or end --out in {', '.join(endings)}.")
+
+
+def _folder(data_dir: Path | None, out: Path) -> Path:
+    from streamer.settings import Settings
+    from streamer.store.schema import DATABASE
+
+    if out.name.startswith(DATABASE):
+        raise UserError(f"{out} is named like the record itself. Name another file.")
+    return Settings(data_dir=data_dir).data_folder
+
+
+def _selection(
+    start: str | None, end: str | None, sources: list[str] | None, species: str | None
+) -> "Selection":
+    from streamer.results.selection import Selection, parse_time
+
+    times = (parse_time(start) if start else -math.inf, parse_time(end) if end else math.inf)
+    names = tuple(name.strip() for text in sources or () for name in text.split(","))
+    return Selection(*times, names, as_labels(species))

@@ -1,0 +1,1 @@
+"""What a record says: tables of events, presence with effort, a report, and plots."""

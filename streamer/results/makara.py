@@ -1,0 +1,115 @@
+"""Hourly or daily presence, as NOAA Makara's `detections.csv`. It never reports a false absence."""
+
+import csv
+import math
+import re
+import sqlite3
+from collections import Counter
+from dataclasses import dataclass, replace
+from typing import IO
+
+from nets.errors import UserError
+from nets.labels import UNIDENTIFIED
+from streamer.names import utc_text
+from streamer.results.effort import HOUR_S, read_effort
+from streamer.results.selection import DATED, Selection, floor_sql
+
+CODES = {  # the sound source and the call type
+    "bowhead": ("BOWH", "BOWH_MIX"),
+    "humpback": ("HUWH", "HUWH_MIX"),
+    "right_whale": ("RIWH", "RW_MIX"),
+    "killer_whale": ("KIWH", "OD_MIX"),
+    "pilot_whale": ("PIWH", "OD_MIX"),
+    "beluga": ("BELU", "OD_MIX"),
+}
+_COLUMNS = (
+    "deployment_organization_code",
+    "deployment_code",
+    "analysis_organization_code",
+    "analysis_code",
+    "detection_start_datetime",
+    "detection_end_datetime",
+    "detection_effort_secs",
+    "detection_sound_source_code",
+    "detection_call_type_code",
+    "detection_result_code",
+)
+
+
+@dataclass(frozen=True)
+class Form:
+    hours: int  # in a row
+    organization: str
+    deployment: str | None  # by default, each source's name
+    analysis: str
+
+
+def write_presence(
+    database: sqlite3.Connection, selection: Selection, form: Form, file: IO[str]
+) -> None:
+    if selection.min_score or selection.verdicts != Selection().verdicts:
+        raise UserError(
+            "Presence cannot be filtered by score or verdict: that would make absences."
+        )
+    period_s = form.hours * HOUR_S
+    whole = replace(  # or half an hour without calls would be reported as a whole one
+        selection,
+        species=(),
+        start=selection.start // period_s * period_s
+        if math.isfinite(selection.start)
+        else -math.inf,
+        end=math.ceil(selection.end / period_s) * period_s
+        if math.isfinite(selection.end)
+        else math.inf,
+    )
+    efforts, calls = read_effort(database, whole), _calls(database, whole, period_s)
+    if form.deployment and len(efforts) > 1:
+        raise UserError(
+            f"--deployment fits one source. Choose it with --source: {', '.join(efforts)}."
+        )
+
+    writer = csv.writer(file, lineterminator="\n")
+    writer.writerow(_COLUMNS)
+    for source, effort in efforts.items():
+        names = (form.organization, form.deployment or source, form.organization, form.analysis)
+        codes = [re.sub(r"^[=+\-@\s]", r"'\g<0>", name) for name in names]
+        for species in selection.species or sorted(effort.species):
+            if species not in CODES:
+                raise UserError(
+                    f"Makara has no code for {species}. Choose with --species: {', '.join(CODES)}."
+                )
+            seconds: Counter[int] = Counter()
+            for hour, listened_s in effort.seconds(species).items():
+                seconds[hour // form.hours] += listened_s
+            for period in range(
+                effort.first_hour // form.hours, effort.last_hour // form.hours + 1
+            ):
+                times = (utc_text(edge * period_s, "seconds") for edge in (period, period + 1))
+                result = _result(calls.get((source, period), set()), species, seconds[period])
+                writer.writerow([*codes, *times, seconds[period], *CODES[species], result])
+
+
+def _result(calls: set[tuple[str, bool]], species: str, effort_s: int) -> str:
+    if (species, True) in calls:
+        return "DETECTED"
+    if not effort_s:
+        return "POSSIBLY_DETECTED" if (species, False) in calls else "NOT_AVAILABLE"
+    possible = {(species, False), (UNIDENTIFIED, False), (UNIDENTIFIED, True)}
+    return "POSSIBLY_DETECTED" if calls & possible else "NOT_DETECTED"
+
+
+def _calls(
+    database: sqlite3.Connection, selection: Selection, period_s: int
+) -> dict[tuple[str, int], set[tuple[str, bool]]]:
+    """For each source and period: the names that were heard, and whether they were confirmed."""
+    condition, values = selection.of_events()
+    query = f"""
+        SELECT DISTINCT source, name, verdict = 'confirmed',
+            {floor_sql(f"start / {period_s}")}, {floor_sql(f"end / {period_s}")}
+        FROM judged WHERE {DATED} AND {condition}
+    """
+    calls: dict[tuple[str, int], set[tuple[str, bool]]] = {}
+    for source, name, confirmed, *periods in database.execute(query, values):
+        for period in periods:
+            calls.setdefault((source, period), set()).add((name, bool(confirmed)))
+    return calls
