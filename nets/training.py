@@ -84,7 +84,7 @@ def plan(recordings: Sequence[Recording], recipe: Recipe) -> tuple[list[Recordin
     aside = set_aside(used, recipe.seed)
     contents = [(each.fingerprint, each.label, each.group, each.calls) for each in used]
     minutes = sum(each.seconds for each in used) / 60
-    recipe = replace(recipe, rounds=recipe.rounds or int(np.clip(minutes / 3, 4, 80)))
+    recipe = replace(recipe, rounds=recipe.rounds or int(np.clip(minutes / 3, 4, 64)))
     return used, Card(
         architecture=ARCHITECTURE,
         features=recipe.features,
