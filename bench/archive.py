@@ -93,10 +93,10 @@ def fill_record(folder, events=1_000_000):
             "INSERT INTO setups VALUES ('s', 'hut', 'm', 0.9, 'bowhead', 48000, 0, 0, 0, NULL)"
         )
         database.executemany(
-            "INSERT INTO spans VALUES ('h', ?1, ?1 + 86400, 'up', 's', 'live')", zip(days)
+            "INSERT INTO spans VALUES ('h', ?1, ?1 + 86400, 'up', 's', 'live', NULL)", zip(days)
         )
         database.executemany(
-            "INSERT INTO minutes VALUES ('h', ?, 98, 0.1, '{}', ?, 0, 'live')",
+            "INSERT INTO minutes VALUES ('h', ?, 98, 0.1, '{}', ?, 0, 'live', NULL)",
             (
                 (day + 60 * minute, level)
                 for day, level in zip(days, levels, strict=True)

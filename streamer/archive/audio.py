@@ -1,9 +1,11 @@
 """Reading a recording, in its own sample type."""
 
+import hashlib
 import os
+import re
 import struct
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -23,7 +25,12 @@ SUFFIXES = frozenset(
 _DTYPES = {"PCM_16": "int16", "PCM_24": "int32", "PCM_32": "int32"}
 _SAMPLE_BYTES = {"PCM_16": 2, "PCM_24": 3}
 _LENGTH_SLACK_S = 0.2  # an MP3's length is an estimate
+_UNKNOWN_LENGTH = 1 << 62
 _SALVAGE_FRAMES = 1024
+
+
+class HolesError(UserError):
+    """Raised after the last block of a file whose lost audio was read as silence."""
 
 
 class _Sequential(soundfile.SoundFile):  # type: ignore[misc]
@@ -45,13 +52,16 @@ class AudioFile:
         self.path = path
         self.bursts: list[tuple[int, datetime]] = []
         self._raw: tuple[int, dict[str, Any]] | None = None
-        self._cut = False
         with self._open() as file:
             self.rate_hz: int = file.samplerate
             self.channels: int = file.channels
             self.frames: int = file.frames
             self._dtype = _DTYPES.get(file.subtype, "float32")
+            claimed = re.search(r"(?m)^(?:FORM|riff) : (\d+) \(should be (\d+)", file.extra_info)
+            self._cut = claimed is not None and int(claimed[1]) > int(claimed[2]) + 8
             self._check_wav(file.subtype)
+        if self.frames >= _UNKNOWN_LENGTH:  # a FLAC that its recorder never finished
+            self.frames = self.count_readable()
         if not self.frames:
             raise UserError(f"Cannot read {path}: it holds no audio.")
         check_format(str(path), self.rate_hz, self.channels, live=False)
@@ -71,10 +81,34 @@ class AudioFile:
                     start += len(block)
                     yield block
                 break
+            except UserError:
+                raise
             except (soundfile.LibsndfileError, ValueError) as error:
                 reason = getattr(error, "error_string", str(error)).rstrip(".")
         if stop - start > _LENGTH_SLACK_S * self.rate_hz or (self._cut and start == self.frames):
             raise UserError(f"{self.path} is damaged after {start / self.rate_hz:.1f} s: {reason}.")
+
+    def count_readable(self) -> int:
+        """The frames before any damage, found by reading them."""
+        count = 0
+        with suppress(UserError):
+            for block in self.blocks(1 << 18):
+                count += len(block)
+        return count
+
+    def ends_well(self) -> bool:
+        with suppress(UserError):
+            return (
+                len(self.read_channel(1, max(0, self.seconds - _LENGTH_SLACK_S), self.seconds)) > 0
+            )
+        return False
+
+    def fingerprint(self) -> str:
+        """Of its size and some of its content, so that it is known again when moved."""
+        size = self.path.stat().st_size
+        with self.path.open("rb") as file:
+            file.seek(size // 2)
+            return hashlib.sha256(b"%d %b" % (size, file.read(1 << 16))).hexdigest()[:12]
 
     def read_channel(self, channel: int, start_s: float, end_s: float) -> NDArray[np.float32]:
         start = min(round(start_s * self.rate_hz), self.frames - 1)
@@ -94,6 +128,8 @@ class AudioFile:
             ):
                 start += len(block)
                 yield block
+            if lost := getattr(file, "lost", 0):
+                raise HolesError(f"{self.path} is damaged: {lost / self.rate_hz:.2f} s are lost.")
 
     @contextmanager
     def _open(self) -> Iterator[Any]:

@@ -1,7 +1,9 @@
 """MPEG-TS through FFmpeg, with as much of `SoundFile`'s interface as `AudioFile` needs."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
@@ -10,32 +12,30 @@ from dsp.grid import Floats
 
 _TIMESTAMP_SLACK_S = 0.015
 _LONGEST_HOLE_S = 60.0  # a longer jump is a new clock, not lost audio
+_RUN_UP_S = 1.0  # a frame is decoded with the help of those before it
 
 
 class TransportStream:
-    """Lost packets become silence, so that what follows keeps its time."""
+    """Lost packets become silence, so that what follows keeps its time. `lost` counts it."""
 
     subtype = "FLOAT"
+    extra_info = ""
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._position = 0
-        _, first = next(self._decode(), (0, None))
-        if first is None:
+        self.samplerate = self.channels = self.lost = 0
+        if next(self._packets(), None) is None or not self.channels:
             raise ValueError("it holds no audio")
-        self.samplerate, self.channels = first.sample_rate, first.layout.nb_channels
-        self._pieces = self._samples()
-        self._held = np.empty((0, self.channels), np.float32)
+        self.seek(0)
 
     @property
     def frames(self) -> int:
         """No header gives the length."""
-        return sum(missing + frame.samples for missing, frame in self._decode())
+        return max(start + length for start, length, _ in self._packets())
 
     def seek(self, frame: int) -> None:
-        """Forwards only."""
-        while self._position < frame and len(self.read(min(frame - self._position, 1 << 20))):
-            pass
+        self._pieces = self._samples(frame)
+        self._held = np.empty((0, self.channels), np.float32)
 
     def read(self, frames: int, dtype: str = "float32", always_2d: bool = True) -> Floats:
         pieces, count = [self._held], len(self._held)
@@ -43,31 +43,43 @@ class TransportStream:
             pieces.append(piece)
             count += len(piece)
         block, self._held = np.split(np.concatenate(pieces), [frames])
-        self._position += len(block)
         return block
 
     def close(self) -> None:
         self._pieces = iter(())
 
-    def _samples(self) -> Iterator[Floats]:
+    def _samples(self, position: int) -> Iterator[Floats]:
         to_floats = av.AudioResampler("flt")
-        for missing, frame in self._decode():
-            yield np.zeros((missing, self.channels), np.float32)
-            yield np.asarray(to_floats.resample(frame)[0].to_ndarray(), np.float32).reshape(
-                -1, self.channels
-            )
+        for start, length, packet in self._packets():
+            if start < position - _RUN_UP_S * self.samplerate:
+                continue
+            try:
+                frames = [plain for frame in packet.decode() for plain in to_floats.resample(frame)]
+                decoded = np.hstack([frame.to_ndarray() for frame in frames])
+                samples = decoded.astype(np.float32).reshape(-1, self.channels)[:length]
+            except (av.FFmpegError, ValueError):
+                samples = np.empty((0, self.channels), np.float32)
+            if start + length > position:
+                padding = (max(0, start - position), length - len(samples))
+                self.lost += sum(padding)
+                yield np.pad(samples, (padding, (0, 0)))[max(0, position - start) :]
+                position = start + length
 
-    def _decode(self) -> Iterator[tuple[int, av.AudioFrame]]:
-        """Each frame, after the number of samples that are missing before it."""
-        with self._path.open("rb") as file, av.open(file, "r", "mpegts") as container:
-            due_s = None
-            for packet in container.demux(container.streams.audio[0]):
-                try:
-                    frames = packet.decode()
-                except av.InvalidDataError:
-                    continue
-                for frame in frames:
-                    late_s = 0.0 if due_s is None or frame.time is None else frame.time - due_s
-                    hole = _TIMESTAMP_SLACK_S < late_s < _LONGEST_HOLE_S
-                    yield round(late_s * frame.sample_rate) * hole, frame
-                    due_s = frame.time and frame.time + frame.samples / frame.sample_rate
+    def _packets(self) -> Iterator[tuple[int, int, Any]]:
+        """Each packet, after its place and its length in frames. Nothing is decoded."""
+        with (
+            self._path.open("rb") as file,
+            suppress(av.FFmpegError),
+            av.open(file, "r", "mpegts") as container,
+        ):
+            stream, position, due_s = container.streams.audio[0], 0, None
+            self.samplerate, self.channels = stream.rate, stream.channels
+            tick_s = float(stream.time_base or 0)
+            for packet in container.demux(stream):
+                seconds = (packet.duration or 0) * tick_s
+                time_s = due_s if packet.pts is None else packet.pts * tick_s
+                if due_s and time_s and _TIMESTAMP_SLACK_S < time_s - due_s < _LONGEST_HOLE_S:
+                    position += round((time_s - due_s) * self.samplerate)
+                if length := round(seconds * self.samplerate):
+                    yield position, length, packet
+                    position, due_s = position + length, time_s and time_s + seconds

@@ -21,7 +21,7 @@ JOIN_S = 1.0
 
 _BLOCK_S = 9.8304  # 16 hops: one batch of the transform
 _BLOCK_SAMPLES = 1 << 22
-_DATE_FOLDER = re.compile(r"[\d_. -]+")
+_DATE_FOLDERS = re.compile(r"(/(19|20)\d\d([-_.]?\d{2,3}){0,3}(/[\d_.-]+)*)$")
 
 
 @dataclass(frozen=True)
@@ -36,6 +36,7 @@ class Piece:
     dated: bool = False  # whether that clock is known to be Unix time
     suffix: str = ""
     position: int = 0
+    opens_file: bool = True  # an x.wav has several pieces
 
     @property
     def end(self) -> int:
@@ -70,12 +71,10 @@ class Plan:
 class _Recorder:
     site: Path
     prefix: str
-    rate_hz: int
-    channels: int
     dated: bool
 
 
-def make_plan(paths: Iterable[Path], names: NameReader) -> Plan:
+def make_plan(paths: Iterable[Path], names: NameReader, site_name: str | None = None) -> Plan:
     """The plan does not depend on the order of `paths`."""
     plan, loose = Plan(), []
     recorders: dict[_Recorder, list[Piece]] = defaultdict(list)
@@ -97,10 +96,12 @@ def make_plan(paths: Iterable[Path], names: NameReader) -> Plan:
             continue
         if stamp is not None and stamp.doubt and not file.bursts:
             plan.notes[f"gets only offsets: its name {stamp.doubt}"].append(path)
-        # Folders named for a day or a month divide one recorder's files, and do not name a site.
-        site = next(each for each in location.parents if not _DATE_FOLDER.fullmatch(each.name))
-        kind = (stamp.prefix if stamp else "", file.rate_hz, file.channels)
-        recorders[_Recorder(site, *kind, all(piece.dated for piece in pieces))] += pieces
+        # Folders named for a year or a day divide one recorder's files, and do not name a site.
+        site = Path(_DATE_FOLDERS.sub("", location.parent.as_posix()) or "/")
+        recorder = _Recorder(
+            site, stamp.prefix if stamp else "", all(each.dated for each in pieces)
+        )
+        recorders[recorder] += pieces
 
     for recorder, pieces in list(recorders.items()):
         if _suffixes_run_side_by_side(pieces):
@@ -109,7 +110,7 @@ def make_plan(paths: Iterable[Path], names: NameReader) -> Plan:
                 recorders[
                     replace(recorder, prefix=f"{recorder.prefix}_{piece.suffix}".rstrip("_"))
                 ].append(piece)
-    sources = _source_names({(recorder.site, recorder.prefix) for recorder in recorders})
+    sources = _source_names({(each.site, each.prefix) for each in recorders}, site_name)
     for recorder, pieces in sorted(recorders.items()):
         source = sources[recorder.site, recorder.prefix]
         plan.chains += [Chain(source, joined) for joined in _join(pieces, plan)]
@@ -120,7 +121,7 @@ def make_plan(paths: Iterable[Path], names: NameReader) -> Plan:
 def _suffixes_run_side_by_side(pieces: list[Piece]) -> bool:
     """`_CH1` and `_CH2` at the same time are two hydrophones, and neither repeats the other."""
     return any(
-        a.suffix != b.suffix and (b.clock_s or 0) < (a.clock_s or 0) + a.seconds - JOIN_S
+        a.suffix != b.suffix and (b.clock_s or 0) < (a.clock_s or 0) + min(JOIN_S, a.seconds / 2)
         for a, b in pairwise(sorted(pieces, key=lambda piece: piece.clock_s or 0))
     )
 
@@ -130,34 +131,50 @@ def _bursts(whole: Piece) -> Iterator[Piece]:
     stops = [first for first, _ in bursts[1:]] + [whole.stop]
     for (first, time), stop in zip(bursts, stops, strict=False):
         if stop > first:
-            yield replace(whole, first=first, stop=stop, clock_s=time.timestamp(), dated=True)
+            burst = replace(whole, first=first, stop=stop, opens_file=first == bursts[0][0])
+            yield replace(burst, clock_s=time.timestamp(), dated=True)
 
 
 def _join(pieces: list[Piece], plan: Plan) -> Iterator[list[Piece]]:
     chain: list[Piece] = []
-    for piece in sorted(pieces, key=lambda piece: (piece.clock_s, -piece.seconds)):
-        assert piece.clock_s is not None
-        gap_s = piece.clock_s - (chain[-1].clock_s or 0) - chain[-1].seconds if chain else 0.0
-        if gap_s < -JOIN_S:
+    for piece in sorted(pieces, key=lambda each: (each.clock_s, -each.seconds, -each.file.rate_hz)):
+        if chain and _gap_s(chain[-1], piece) < -JOIN_S and not chain[-1].file.ends_well():
+            # What a cut file only claims must not hide the audio that another really holds.
+            cut = chain[-1].file
+            plan.faults.append(f"{cut.path} is damaged: it is shorter than its header says.")
+            stop = max(chain[-1].first + 1, min(chain[-1].stop, cut.count_readable()))
+            chain[-1] = replace(chain[-1], stop=stop)
+        if chain and (overlap_s := -_gap_s(chain[-1], piece)) > JOIN_S:
             plan.notes["overlaps an earlier file, and that time is scanned once"].append(
                 piece.file.path
             )
-            first = piece.first + round(-gap_s * piece.file.rate_hz)
+            first = piece.first + round(overlap_s * piece.file.rate_hz)
             if first >= piece.stop:
                 continue
-            piece, gap_s = replace(piece, first=first, clock_s=piece.clock_s - gap_s), 0.0
-        if chain and (gap_s > JOIN_S or piece.location.parent != chain[-1].location.parent):
+            piece = replace(piece, first=first, clock_s=(piece.clock_s or 0) + overlap_s)
+        if chain and (_gap_s(chain[-1], piece) > JOIN_S or _kind(piece) != _kind(chain[-1])):
             yield chain
             chain = []
         chain.append(replace(piece, position=chain[-1].end if chain else 0))
     yield from [chain] * bool(chain)
 
 
-def _source_names(recorders: set[tuple[Path, str]]) -> dict[tuple[Path, str], str]:
+def _gap_s(earlier: Piece, later: Piece) -> float:
+    return (later.clock_s or 0) - (earlier.clock_s or 0) - earlier.seconds
+
+
+def _kind(piece: Piece) -> tuple[Path, int, int]:
+    return piece.location.parent, piece.file.rate_hz, piece.file.channels
+
+
+def _source_names(
+    recorders: set[tuple[Path, str]], site_name: str | None
+) -> dict[tuple[Path, str], str]:
     """The site's folder and the prefix, with as many more folders as it takes to tell two apart."""
 
     def name(site: Path, prefix: str, depth: int) -> str:
-        return source_name("_".join(filter(None, [*site.parts[1:][-depth:], prefix]))[-64:])
+        folders = [*site.parts[1:], *filter(None, [site_name])][-depth:]
+        return source_name("_".join(filter(None, [*folders, prefix]))[-64:])
 
     depths = dict.fromkeys(recorders, 1)
     for _ in range(8):

@@ -59,6 +59,8 @@ class Scan:
         self, plan: Plan, model: Model, request: Request, record: ScanRecord | None
     ) -> None:
         self._shards = [shard for chain in plan.chains for shard in shards_of(chain)]
+        if record:
+            record.check(plan)
         self._request = request
         self._record = record
         self._namer = Namer(model.card, request.species)
@@ -146,6 +148,8 @@ class Scan:
                 and not (partial_path(path).exists() and partial_path(path).stat().st_size >= size)
             ):
                 return Checkpoint(job=state.job)
+        if state.shards and self._record and not self._record.has(self._shards[0].pieces[0]):
+            return Checkpoint(job=state.job)
         if state.shards:
             log.info("Resuming after %d of %d parts.", state.shards, len(self._shards))
         for fault in state.faults.values():

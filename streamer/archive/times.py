@@ -36,11 +36,14 @@ def _expand(template: str) -> re.Pattern[str]:
     )
 
 
-_FRACTION_AND_ZONE = r"(?:(?:\.|_(?=\d{3}(?:Z|\.[A-Za-z]+$)))%f)?(?:%z)?"
+_DATE = r"%Y(?P<dash>[-_.]?)%m(?P=dash)%d"
+_CLOCK = r"%H(?P<colon>[-_:.]?)%M(?P=colon)%S(?:(?:\.|_(?=\d{3}(?!\d)))%f)?"
 _RECORDERS = [
-    _expand(template + _FRACTION_AND_ZONE)
-    for template in (r"%Y[-_.]?%m[-_.]?%d[T_ -]?%H[-_:.]?%M[-_:.]?%S", "%y%m%d[_-]?%H%M%S")
+    _expand(f"{_DATE}T{_CLOCK}%z"),
+    _expand(f"{_DATE}[T_ $-]?{_CLOCK}(?P<z>Z)?"),  # here -0100 would be a counter, not a zone
+    _expand(f"%y%m%d[T_-]?{_CLOCK}(?P<z>Z)?"),
 ]
+_COPY = re.compile(r"(?i)[ _-]*(copy( \d+)?|\(\d+\))$")
 
 
 def parse_zone(text: str) -> tzinfo:
@@ -72,9 +75,14 @@ class NameReader:
         for pattern in [self.pattern] if self.pattern else _RECORDERS:
             for match in pattern.finditer(name):
                 if (time := _time_of(match.groupdict())) is not None:
-                    before, after = name[: match.start()], name[match.end() :].rpartition(".")[0]
+                    before, after = (
+                        name[: match.start()],
+                        _COPY.sub("", name[match.end() :].rpartition(".")[0]),
+                    )
                     prefix, suffix = (re.sub(r"[\W_]+", "_", x).strip("_") for x in (before, after))
-                    return Stamp(prefix or suffix, prefix and suffix, *self._zoned(time, name))
+                    if not prefix and not suffix.isdecimal():
+                        prefix, suffix = suffix, ""
+                    return Stamp(prefix, suffix, *self._zoned(time, name))
         return None
 
     def _zoned(self, time: datetime, name: str) -> tuple[datetime, str | None]:
@@ -88,7 +96,7 @@ class NameReader:
 
 
 def _time_of(found: dict[str, str | None]) -> datetime | None:
-    n = {code: int(text) for code, text in found.items() if text and code not in "zf"}
+    n = {code: int(text) for code, text in found.items() if text and code in "YymdjHMS"}
     year = n.get("Y") or n["y"] + (1900 if n["y"] >= 70 else 2000)
     try:
         zone = parse_zone(offset) if (offset := found.get("z")) else None

@@ -22,21 +22,25 @@ class Layout:
 
 
 def read_layout(path: Path) -> Layout | None:
-    """None unless it is a RIFF file with a data chunk."""
-    length, harp = path.stat().st_size, None
+    """None unless it is a RIFF or RF64 file with a data chunk."""
+    length, harp, long_size = path.stat().st_size, None, None
     with path.open("rb") as file:
-        if file.read(12)[:4] != b"RIFF":
+        if file.read(12)[:4] not in (b"RIFF", b"RF64"):
             return None
         while len(header := file.read(8)) == 8:
             name, size = struct.unpack("<4sI", header)
             offset = file.tell()
             if name == b"harp":
                 harp = file.read(min(size, 1 << 24))
+            if name == b"ds64":
+                long_size = min(int.from_bytes(file.read(16)[8:], "little"), 2 * length)
             if name == b"data":
+                streamed = long_size is None and size >= _STREAMED_SIZE
+                size = size if long_size is None else long_size
                 file.seek(offset + size)
                 left = length - offset - size
                 stale = left > 8 and not _is_trailer(file.read(9), left)
-                return Layout(offset, stale, left < -1 and size < _STREAMED_SIZE, harp)
+                return Layout(offset, stale, left < -1 and not streamed, harp)
             file.seek(offset + size + size % 2)
     return None
 

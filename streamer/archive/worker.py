@@ -17,6 +17,7 @@ from nets.errors import UserError
 from nets.model import load_model
 from nets.scorer import Scorer, Stream, usable_kernels
 from nets.window import Window
+from streamer.archive.audio import HolesError
 from streamer.archive.shards import Shard
 from streamer.live.health import SteadyState, measure
 from streamer.live.reports import State
@@ -62,15 +63,22 @@ def _scorer(job: Job, _thread: int) -> Scorer:
 def score_shard(job: Job, shard: Shard) -> Result:
     scorer, result, run = scorer_for(job), Result(), None
     for piece in shard.pieces:
-        first = max(shard.read_from, piece.position)
-        run = run or _Run(scorer, shard, first, job.judge_health)
-        try:
-            for block in piece.blocks(first, min(shard.read_to, piece.end)):
-                result.heard += run.push(block)
-        except UserError as error:
-            result.faults[piece.location] = str(error)
-            result.heard += run.finish()
-            run = None
+        position, stop = max(shard.read_from, piece.position), min(shard.read_to, piece.end)
+        skip = shard.rate_hz
+        while position < stop:
+            try:
+                for block in piece.blocks(position, stop):
+                    run = run or _Run(scorer, shard, position, job.judge_health)
+                    result.heard += run.push(block)
+                    position, skip = position + len(block), shard.rate_hz
+                break
+            except UserError as error:
+                result.faults.setdefault(piece.location, str(error))
+                if isinstance(error, HolesError):
+                    break
+                # Break the stream, and look for sound again in ever longer steps.
+                result.heard += run.finish() if run else []
+                run, position, skip = None, position + skip, 2 * skip
     if run is not None:
         result.heard += run.finish() if shard.ends_chain else run.discard()
     start_s, stop_s = ((frame - 0.5) / shard.rate_hz for frame in (shard.start, shard.stop))

@@ -24,6 +24,7 @@ def scan(
     data_dir: Annotated[
         Path | None, option("DIR", "Write a record, for export and report.")
     ] = None,
+    name: Annotated[str | None, option("TEXT", "The site. Default: the folder's name.")] = None,
     timezone: Annotated[str | None, option("ZONE", "Of names that do not give one.")] = None,
     time_pattern: Annotated[str | None, option("TEXT", "Such as %Y%m%d_%H%M%S.")] = None,
     jobs: Annotated[int | None, option("N", "Default: every core.", min=1, max=1024)] = None,
@@ -48,7 +49,7 @@ def scan(
         compile_pattern(time_pattern) if time_pattern else None,
         parse_zone(timezone) if timezone else None,
     )
-    plan = make_plan(find_audio(paths), names)
+    plan = make_plan(find_audio(paths), names, name)
     _announce(plan)
 
     from nets.model import load_model

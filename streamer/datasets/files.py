@@ -1,6 +1,5 @@
 """A file on disk as a `Recording`."""
 
-import hashlib
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import partial
@@ -37,9 +36,9 @@ def open_recording(
     file = AudioFile(path)
     calls = tuple(dict.fromkeys(_call(each, file) for each in annotations))
     read = partial(file.read_channel, channel)
-    if not len(read(max(0, file.seconds - _END_SLACK_S), file.seconds)):
+    if not file.ends_well():
         raise UserError(f"{path} is damaged: it ends before the {file.seconds:g} s that it claims.")
-    fingerprint = _fingerprint(path)
+    fingerprint = file.fingerprint()
     return Recording(
         name=str(path) if channel == 1 else f"{path} channel {channel}",
         group=group or f"{path.name} {fingerprint}",
@@ -50,13 +49,6 @@ def open_recording(
         fingerprint=fingerprint,
         **fields,
     )
-
-
-def _fingerprint(path: Path) -> str:
-    size = path.stat().st_size
-    with path.open("rb") as file:
-        file.seek(size // 2)
-        return hashlib.sha256(b"%d %b" % (size, file.read(1 << 16))).hexdigest()[:12]
 
 
 def _call(annotation: Annotation, file: AudioFile) -> Call:

@@ -10,7 +10,7 @@ from streamer.results.selection import DATED, Selection
 HOUR_S = 3600
 
 # Calls of these lie mostly above this, so a slower recording cannot show that they were absent.
-_LOWEST_BAND_HZ = {"killer_whale": 1500, "pilot_whale": 1500, "beluga": 1500}
+_LOWEST_BAND_HZ = {"humpback": 300, "killer_whale": 1500, "pilot_whale": 1500, "beluga": 1500}
 
 
 @dataclass

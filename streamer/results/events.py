@@ -98,7 +98,7 @@ def _select(
 
 def _has_files(database: sqlite3.Connection, selection: Selection) -> bool:
     condition, values = selection.of_times()
-    query = f"SELECT DISTINCT file IS NOT NULL FROM events WHERE {condition}"
+    query = f"SELECT DISTINCT file_id IS NOT NULL FROM events WHERE {condition}"
     kinds = [kind for (kind,) in database.execute(query, values)]
     if len(kinds) > 1:
         raise UserError("Live events and scanned ones share no timeline. Choose with --source.")
@@ -125,15 +125,17 @@ def _on_timeline(
 
     names = sorted({source.partition(".")[0] for source in selection.sources})
     condition, values = Selection(sources=tuple(names)).of_sources()
-    query = f"SELECT path, seconds FROM files WHERE {condition} ORDER BY source, start, path"
+    query = f"SELECT id, path, seconds FROM files WHERE {condition} ORDER BY source, start, path"
     events, event_values = selection.of_events()
-    in_file = f"SELECT offset_s, {shared} FROM judged WHERE file = ? AND {events} ORDER BY offset_s"
+    in_file = f"SELECT offset_s, {shared} FROM judged WHERE file_id = ? AND {events} ORDER BY 1"
     before_s = 0.0
-    for path, file_s in database.execute(query, values):
+    for file_id, path, file_s in database.execute(query, values):
         text = "".join(letter if letter.isprintable() else "?" for letter in path)
         name = text.rpartition("/")[2]
         name = f"./{name}" if name.startswith(tuple("=+-@")) else name
-        for offset_s, seconds, low, high, *rest in database.execute(in_file, [path, *event_values]):
+        for offset_s, seconds, low, high, *rest in database.execute(
+            in_file, [file_id, *event_values]
+        ):
             begin_s, place = before_s + offset_s, f"\t{text}\t{name}\t{offset_s:.4f}"
             yield begin_s, begin_s + seconds, low, high, place, *rest
         before_s += file_s

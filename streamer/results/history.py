@@ -16,6 +16,9 @@ from streamer.results.selection import DATED, Selection, floor_sql
 
 MOST_SOURCES = 32
 
+_WHILE_UP = """(SELECT state = 'up' FROM spans WHERE source = judged.source
+    AND start <= judged.start + 0.01 ORDER BY start DESC LIMIT 1)"""
+
 Grid = NDArray[np.float64]
 
 
@@ -24,7 +27,7 @@ class History:
     source: str
     days: NDArray[np.datetime64]
     effort_min: Grid  # [day, hour]
-    calling_min: Grid  # minutes in which an event starts, and never more than the effort
+    calling_min: Grid  # minutes of that effort in which an event starts
     heard: NDArray[np.int8]  # [day, hour]: 0 nothing, 1 an event, 2 a confirmed one
     levels_db: dict[str, Grid]  # by band: each day's median, or NaN
     level_unit: str
@@ -49,7 +52,7 @@ def read_histories(database: sqlite3.Connection, selection: Selection) -> list[H
     sure = "verdict = 'confirmed'" + f" AND name != '{UNIDENTIFIED}'" * bool(selection.species)
     query = f"""
         SELECT source, {floor_sql(f"start / {HOUR_S}")},
-            count(DISTINCT {floor_sql("start / 60")}), max({sure})
+            count(DISTINCT iif({_WHILE_UP}, {floor_sql("start / 60")}, NULL)), max({sure})
         FROM judged WHERE {DATED} AND {condition} GROUP BY 1, 2
     """
     calls = defaultdict(list)

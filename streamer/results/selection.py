@@ -19,7 +19,8 @@ VERDICTS = ("unreviewed", "confirmed", "unsure", "rejected")
 # The latest verdict counts, and may rename. The detector's own name stays in `events`.
 _JUDGED = """
     CREATE TEMP VIEW judged AS
-    SELECT events.*, coalesce(latest.species, events.species) AS name,
+    SELECT events.*, (SELECT path FROM files WHERE id = file_id) AS file,
+           coalesce(latest.species, events.species) AS name,
            coalesce(latest.verdict, 'unreviewed') AS verdict
     FROM events LEFT JOIN verdicts AS latest
     ON latest.rowid = (SELECT max(rowid) FROM verdicts WHERE event_id = events.id)

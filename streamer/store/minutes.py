@@ -24,7 +24,8 @@ class _Minute:
 
 
 class MinuteLog:
-    def __init__(self, writer: Writer) -> None:
+    def __init__(self, writer: Writer, file_id: str | None = None) -> None:
+        self._file_id = file_id
         self._writer = writer
         self._open: dict[str, _Minute] = {}
 
@@ -71,5 +72,6 @@ class MinuteLog:
             levels_db=json.dumps(bands),
             calibrated=minute.sensitivity_db is not None,
             origin=minute.origin,
+            file_id=self._file_id,
         )
         self._writer.put(("minute", source, minute.start), row)

@@ -19,9 +19,9 @@ MIGRATIONS = (
         id TEXT PRIMARY KEY, source TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL,
         species TEXT NOT NULL, score REAL NOT NULL, low_hz REAL NOT NULL, high_hz REAL NOT NULL,
         station TEXT NOT NULL, model TEXT NOT NULL, origin TEXT NOT NULL, closed INTEGER NOT NULL,
-        seq INTEGER, clip TEXT, file TEXT, channel INTEGER, offset_s REAL
+        seq INTEGER, clip TEXT, file_id TEXT, channel INTEGER, offset_s REAL
     );
-    CREATE INDEX events_by_file ON events (file, offset_s) WHERE file IS NOT NULL;
+    CREATE INDEX events_by_file ON events (file_id, offset_s) WHERE file_id IS NOT NULL;
     CREATE INDEX events_by_start ON events (start);
     CREATE INDEX events_still_open ON events (id) WHERE NOT closed;
     CREATE TABLE verdicts (
@@ -30,7 +30,7 @@ MIGRATIONS = (
     CREATE INDEX verdicts_by_event ON verdicts (event_id);
     CREATE TABLE spans (
         source TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL, state TEXT NOT NULL,
-        setup TEXT, origin TEXT NOT NULL, PRIMARY KEY (source, start, state)
+        setup TEXT, origin TEXT NOT NULL, file_id TEXT, PRIMARY KEY (source, start, state)
     ) WITHOUT ROWID;
     CREATE TABLE setups (
         id TEXT PRIMARY KEY, station TEXT NOT NULL, model TEXT NOT NULL, threshold REAL NOT NULL,
@@ -38,14 +38,18 @@ MIGRATIONS = (
         latitude REAL, longitude REAL, depth_m REAL, sensitivity_db REAL
     );
     CREATE TABLE files (
-        path TEXT PRIMARY KEY, source TEXT NOT NULL, start REAL, seconds REAL NOT NULL
+        id TEXT PRIMARY KEY, path TEXT NOT NULL, source TEXT NOT NULL,
+        start REAL, seconds REAL NOT NULL
     );
+    CREATE INDEX files_by_path ON files (path);
     CREATE TABLE models (name TEXT PRIMARY KEY, card TEXT NOT NULL);
     CREATE TABLE minutes (
         source TEXT NOT NULL, start REAL NOT NULL, windows INTEGER NOT NULL,
         mean_score REAL NOT NULL, peak_scores TEXT NOT NULL, levels_db TEXT NOT NULL,
-        calibrated INTEGER NOT NULL, origin TEXT NOT NULL, PRIMARY KEY (source, start)
+        calibrated INTEGER NOT NULL, origin TEXT NOT NULL, file_id TEXT, PRIMARY KEY (source, start)
     ) WITHOUT ROWID;
+    CREATE INDEX spans_by_file ON spans (file_id) WHERE file_id IS NOT NULL;
+    CREATE INDEX minutes_by_file ON minutes (file_id) WHERE file_id IS NOT NULL;
     CREATE TABLE cooldowns (subject TEXT PRIMARY KEY, time REAL NOT NULL);
     CREATE TABLE outbox (
         id TEXT PRIMARY KEY, target TEXT NOT NULL, time REAL NOT NULL,

@@ -36,13 +36,29 @@ def test_a_wav_whose_header_was_never_finished_is_read_in_full(tmp_path, size, s
     assert np.array_equal(read_all(path), whole)
 
 
+@pytest.mark.parametrize(("suffix", "start", "size"), [("rf64", 20, 24), ("flac", 22, 4)])
+def test_other_formats_without_a_length_are_read_in_full(tmp_path, suffix, start, size):
+    soundfile.write(path := tmp_path / f"a.{suffix}", noise(10), RATE)
+    path.write_bytes(path.read_bytes()[:start] + bytes(size) + path.read_bytes()[start + size :])
+    assert len(read_all(path)) == pytest.approx(10 * RATE, abs=1024)
+
+
+def test_a_damaged_transport_stream_keeps_its_length_and_says_so(corpus, tmp_path):
+    content = (corpus.parent / "formats/hls/live000.ts").read_bytes()
+    (tmp_path / "a.ts").write_bytes(content[:50_000] + bytes(9000) + content[59_000:])
+    blocks = []
+    with pytest.raises(UserError, match="are lost"):
+        blocks.extend(AudioFile(tmp_path / "a.ts").blocks(RATE))
+    assert sum(map(len, blocks)) == pytest.approx(480_256, abs=1024)
+
+
 def test_tags_after_the_audio_are_not_audio(tmp_path):
     soundfile.write(path := tmp_path / "a.wav", noise(1), RATE)
     path.write_bytes(path.read_bytes() + b"LIST\x40\0\0\0INFO" + bytes(60))
     assert len(read_all(path)) == RATE
 
 
-@pytest.mark.parametrize("suffix", ["wav", "flac", "mp3"])
+@pytest.mark.parametrize("suffix", ["wav", "flac", "mp3", "aiff", "rf64", "w64"])
 def test_a_cut_file_gives_what_it_holds_and_then_says_so(tmp_path, suffix):
     soundfile.write(path := tmp_path / f"a.{suffix}", noise(20), 8000)
     path.write_bytes(path.read_bytes()[: path.stat().st_size // 2])

@@ -1,15 +1,20 @@
+import shutil
+import sqlite3
 import time
 import tracemalloc
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
 import pytest
 import soundfile
 
+from nets.errors import UserError
 from nets.events import find_events
 from nets.naming import Namer
 from streamer.archive import scan as scanning
 from streamer.archive import shards
+from streamer.archive.times import parse_zone
 from tests.signals import RATE, as_int16, noise, scene, score_all, table
 from tests.streamer.archives import scan, write, write_xwav
 from tests.streamer.rig import rows
@@ -164,7 +169,9 @@ def test_the_record_has_clips_and_a_second_scan_replaces_the_first(model, tmp_pa
     )
     for threshold in (0.0001, None):
         scan(model, [tmp_path / "bay"], out, record=True, threshold=threshold)
-    ((clip, file, offset_s),) = rows(out, "SELECT clip, file, offset_s FROM events")
+    ((clip, file, offset_s),) = rows(
+        out, "SELECT clip, path, offset_s FROM events JOIN files ON files.id = file_id"
+    )
     samples, first = soundfile.read(out / clip, dtype="int16")[0], round((offset_s - 2) * RATE)
     assert Path(file).exists() and len(samples) > 6 * RATE
     assert np.array_equal(samples, audio[first : first + len(samples)])
@@ -187,3 +194,55 @@ def test_a_long_file_needs_no_more_memory(model, tmp_path, small_shards):
 
     peak_bytes(1)
     assert peak_bytes(21) < 1.05 * peak_bytes(7)
+
+
+def test_a_moved_archive_in_another_zone_replaces_itself_and_keeps_a_verdict(model, tmp_path):
+    names, out = [f"x_20270101_1200{n}0.wav" for n in range(3)], tmp_path / "out"
+    write(tmp_path / "old/bay", dict(zip(names, np.split(scene(30, [3, 23]), 3), strict=True)))
+    scan(model, [tmp_path / "old"], out, record=True)
+    with closing(sqlite3.connect(out / "station.db")) as database, database:
+        database.execute("UPDATE events SET species = 'kept'")
+        database.execute(
+            "INSERT INTO verdicts SELECT id, min(start), 'confirmed', NULL, NULL FROM events"
+        )
+    shutil.move(tmp_path / "old", tmp_path / "new")
+    for paths in ([tmp_path / "new"], [tmp_path / "new/bay" / names[1]]):
+        scan(model, paths, out, record=True, zone=parse_zone("UTC-2"))
+    hour = "strftime('%H', start, 'unixepoch')"
+    assert rows(out, f"SELECT {hour}, round(sum(end - start), 3) FROM spans GROUP BY 1") == [
+        ("14", 30)
+    ]
+    assert rows(out, f"SELECT {hour}, species = 'kept' FROM events ORDER BY start") == [
+        ("14", 1),
+        ("14", 0),
+    ]
+
+
+def test_sites_are_told_apart_and_days_are_not(model, tmp_path):
+    days = {f"01/2027/01/0{n}/2027010{n}_000000_000{n}.wav": noise(3, n) for n in (1, 2)}
+    write(
+        tmp_path / "north",
+        days | {"02/20270101_000000.wav": noise(3), "02/20270101_000000 (1).wav": noise(3)},
+    )
+    scan(model, [tmp_path / "north"], out := tmp_path / "out", record=True)
+    assert rows(out, "SELECT source, sum(end - start) FROM spans GROUP BY 1") == [
+        ("01", 6),
+        ("02", 3),
+    ]
+    write(tmp_path / "south", {"02/20270101_000000.wav": noise(3, 9)})
+    with pytest.raises(UserError, match="--name"):
+        scan(model, [tmp_path / "south"], out, record=True)
+
+
+def test_damage_hides_neither_the_rest_of_its_file_nor_the_next(model, tmp_path):
+    write(
+        tmp_path, {"x_20270101_000000.flac": noise(60), "x_20270101_000015.flac": scene(40, [30])}
+    )
+    cut, holed = sorted(tmp_path.glob("*.flac"))
+    cut.write_bytes(cut.read_bytes()[: cut.stat().st_size // 6])
+    holed.write_bytes(holed.read_bytes()[:90_000] + bytes(100) + holed.read_bytes()[90_100:])
+    (event,), _ = scan(model, [tmp_path], tmp_path / "out", record=True)
+    assert 27.5 < float(event["start_s"]) <= 30
+    assert rows(tmp_path / "out", "SELECT sum(end - start) FROM spans")[0][0] == pytest.approx(
+        48.5, abs=1
+    )
