@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float32]
 Array = Any  # NumPy's on the CPU, CuPy's on a GPU
 
+MIN_RATE_HZ, MAX_RATE_HZ = 500, 768_000  # of the input
 RATE_HZ = 10_000
 STEP = 96  # samples from column to column; it survives five halvings
 TILE = 64

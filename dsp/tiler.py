@@ -7,10 +7,19 @@ import numpy as np
 import soxr
 from numpy.typing import ArrayLike, NDArray
 
-from dsp.grid import FIRST_COLUMN, RATE_HZ, SPAN_START, STEP, TILE, Floats, span_length, tiles_in
+from dsp.grid import (
+    FIRST_COLUMN,
+    MAX_RATE_HZ,
+    MIN_RATE_HZ,
+    RATE_HZ,
+    SPAN_START,
+    STEP,
+    TILE,
+    Floats,
+    span_length,
+    tiles_in,
+)
 
-MIN_RATE_HZ = 500
-MAX_RATE_HZ = 768_000
 _LOUDEST = 1e12  # squares of anything larger would overflow
 
 

@@ -50,6 +50,9 @@ class Card(BaseModel):
     def _sorted(self, fingerprints: frozenset[str]) -> list[str]:
         return sorted(fingerprints)
 
+    def threshold_or(self, chosen: float | None) -> float:
+        return self.threshold if chosen is None else chosen
+
     @property
     def score_names(self) -> tuple[str, ...]:
         return ("whale", *self.species, *self.others)

@@ -38,7 +38,7 @@ class Track:
         by: str = "whale",
     ) -> list[Event]:
         """The detector's events, or those that the score named `by` would open."""
-        threshold = self.card.threshold if threshold is None else threshold
+        threshold = self.card.threshold_or(threshold)
         hits = self.only(self.column(by) >= threshold)  # other windows only ever close events
         if not len(hits.scores):
             return []

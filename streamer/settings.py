@@ -22,8 +22,9 @@ from pydantic import (
     model_validator,
 )
 
+from dsp.grid import MAX_RATE_HZ, MIN_RATE_HZ
 from nets.errors import UserError
-from streamer.limits import MAX_CHANNELS, MAX_RATE_HZ, MIN_RATE_HZ
+from streamer.limits import MAX_CHANNELS
 from streamer.names import NAME, source_name
 from streamer.sockets import Security
 

@@ -32,7 +32,7 @@ class Piece:
     location: Path  # absolute
     first: int
     stop: int
-    clock_s: float | None = None  # of frame `first`, by the recorder's clock
+    clock_s: float = 0.0  # of frame `first`, by the recorder's clock
     dated: bool = False  # whether that clock is known to be Unix time
     suffix: str = ""
     position: int = 0
@@ -121,8 +121,8 @@ def make_plan(paths: Iterable[Path], names: NameReader, site_name: str | None = 
 def _suffixes_run_side_by_side(pieces: list[Piece]) -> bool:
     """`_CH1` and `_CH2` at the same time are two hydrophones, and neither repeats the other."""
     return any(
-        a.suffix != b.suffix and (b.clock_s or 0) < (a.clock_s or 0) + min(JOIN_S, a.seconds / 2)
-        for a, b in pairwise(sorted(pieces, key=lambda piece: piece.clock_s or 0))
+        a.suffix != b.suffix and b.clock_s < a.clock_s + min(JOIN_S, a.seconds / 2)
+        for a, b in pairwise(sorted(pieces, key=lambda piece: piece.clock_s))
     )
 
 
@@ -151,7 +151,7 @@ def _join(pieces: list[Piece], plan: Plan) -> Iterator[list[Piece]]:
             first = piece.first + round(overlap_s * piece.file.rate_hz)
             if first >= piece.stop:
                 continue
-            piece = replace(piece, first=first, clock_s=(piece.clock_s or 0) + overlap_s)
+            piece = replace(piece, first=first, clock_s=piece.clock_s + overlap_s)
         if chain and (_gap_s(chain[-1], piece) > JOIN_S or _kind(piece) != _kind(chain[-1])):
             yield chain
             chain = []
@@ -160,7 +160,7 @@ def _join(pieces: list[Piece], plan: Plan) -> Iterator[list[Piece]]:
 
 
 def _gap_s(earlier: Piece, later: Piece) -> float:
-    return (later.clock_s or 0) - (earlier.clock_s or 0) - earlier.seconds
+    return later.clock_s - earlier.clock_s - earlier.seconds
 
 
 def _kind(piece: Piece) -> tuple[Path, int, int]:

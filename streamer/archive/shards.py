@@ -9,6 +9,7 @@ from fractions import Fraction
 from dsp.floor import HISTORY
 from dsp.grid import RATE_HZ, STEP, TILE
 from streamer.archive.plan import Chain, Piece
+from streamer.names import channel_names
 
 _SHARD_HOPS = 1250
 _WARM_UP_HOPS = HISTORY + 8  # all that a score remembers, and the start of any event that is open
@@ -36,6 +37,14 @@ class Shard:
         return self.pieces[0].file.channels
 
     @property
+    def sources(self) -> list[str]:
+        return channel_names(self.source, self.channels)
+
+    @property
+    def start_s(self) -> float:
+        return self.start / self.rate_hz
+
+    @property
     def seconds(self) -> float:
         return (self.stop - self.start) / self.rate_hz
 
@@ -46,6 +55,10 @@ class Shard:
         )
         piece = self.pieces[max(0, after - 1)]
         return piece, max(0.0, chain_s - piece.position / self.rate_hz)
+
+    def time_of(self, chain_s: float) -> float:
+        piece, into_s = self.locate(chain_s)
+        return piece.clock_s + into_s
 
 
 def shards_of(chain: Chain) -> Iterator[Shard]:

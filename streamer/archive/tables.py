@@ -64,11 +64,9 @@ def score_row(shard: Shard, window: Window) -> list[Any]:
 
 
 def event_row(shard: Shard, event: Event) -> list[Any]:
-    piece, into_s = shard.locate(event.start_s)
-    start = (piece.clock_s or 0) + into_s
+    start, dated = shard.time_of(event.start_s), shard.pieces[0].dated
     times = [
-        utc_text(each) if piece.dated else ""
-        for each in (start, start + event.end_s - event.start_s)
+        utc_text(each) if dated else "" for each in (start, start + event.end_s - event.start_s)
     ]
     return [
         *_place(shard, event),

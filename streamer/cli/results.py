@@ -137,7 +137,7 @@ def plot(
     figure = Plot(audio.read_channel(channel, first_s, end_s), audio.rate_hz, first_s, start).draw(
         ascii(file.name)[1:-1] if not file.name.isprintable() else file.name,
         Scorer(loaded, CpuKernels()),
-        loaded.card.threshold if threshold is None else threshold,
+        loaded.card.threshold_or(threshold),
         Namer(loaded.card, settings.species),
         compare=compare,
     )

@@ -62,7 +62,7 @@ def scan(
 
     loaded = load_model(model)
     job = Job(model and model.resolve(), loaded.name, settings.backend, data_dir is not None)
-    chosen = loaded.card.threshold if threshold is None else threshold
+    chosen = loaded.card.threshold_or(threshold)
     request = Request(chosen, settings.species, out, scores, data_dir)
     with ExitStack() as stack:
         cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
@@ -101,12 +101,7 @@ def _announce(plan: "Plan") -> None:
     for note, files in plan.notes.items():
         log.warning("%s%s %s.", files[0], f" (and {len(files) - 1} more)" * (len(files) > 1), note)
     pieces = [piece for chain in plan.chains for piece in chain.pieces]
-    times = [
-        (piece.clock_s or 0) + edge
-        for piece in pieces
-        if piece.dated
-        for edge in (0, piece.seconds)
-    ]
+    times = [piece.clock_s + edge for piece in pieces if piece.dated for edge in (0, piece.seconds)]
     span = f", from {utc_text(min(times))} to {utc_text(max(times))}" if times else ""
     hours = sum(piece.seconds for piece in pieces) / 3600
     log.info(

@@ -46,7 +46,7 @@ class Stretch:
         self, first: Chunk, spec: Hydrophone, clock: SampleClock, scorer: Scorer, gap_before: str
     ) -> None:
         card = scorer.model.card
-        threshold = card.threshold if spec.threshold is None else spec.threshold
+        threshold = card.threshold_or(spec.threshold)
         self.run = first.run
         self.stream = scorer.open(self.run.rate_hz, self.run.channels)
         self.keep_from = first.position  # ring frames before this are no longer needed

@@ -99,7 +99,7 @@ def save_setup(writer: Writer, station: str, model: Model, spec: Hydrophone, rat
     row = spec.model_dump(include={"latitude", "longitude", "depth_m", "sensitivity_db"}) | {
         "station": station,
         "model": model.name,
-        "threshold": model.card.threshold if spec.threshold is None else spec.threshold,
+        "threshold": model.card.threshold_or(spec.threshold),
         "species": ",".join(map(as_label, spec.species or model.card.species)),
         "rate_hz": rate_hz,
     }
