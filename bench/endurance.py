@@ -131,7 +131,7 @@ def main():
             memory = flood_with_bad_messages(lab, int(options.size or 100_000))
             print("MB at each tenth:", *(f"{each / 1e6:.1f}" for each in memory))
         else:
-            soak(lab, options.size or 75)
+            soak(lab, options.size or 73)
 
 
 if __name__ == "__main__":

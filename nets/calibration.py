@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from scipy.special import expit, logit
@@ -17,9 +17,23 @@ _THRESHOLD_RANGE = (0.5, 0.97)
 _NAMING_THRESHOLDS = np.arange(50, 91, 5) / 100
 _UNCALIBRATED_NAMING = 0.7  # when no call could be spared from training
 _TAIL_PEAKS = 8
+_AFFORDABLE_LOSS = 0.2  # of the files of calls that a lower threshold would find
+_FEWEST_FILES = 20
 
 
-def whale_threshold(tracks: Sequence[Track]) -> float:
+def whale_threshold(tracks: Sequence[Track], whales: Collection[str]) -> float:
+    """High enough for this background, and then as much higher as the calls can afford.
+
+    A few sites may all be quiet ones, and the next may not be.
+    """
+    lowest = float(np.clip(_false_alarm_threshold(tracks), *_THRESHOLD_RANGE))
+    peaks = [track.scores[:, 0].max() for track in tracks if track.recording.label in whales]
+    found = [peak for peak in peaks if peak >= lowest]
+    affordable = np.quantile(found, _AFFORDABLE_LOSS) if len(found) >= _FEWEST_FILES else lowest
+    return round(min(float(affordable), _THRESHOLD_RANGE[1]), 3)
+
+
+def _false_alarm_threshold(tracks: Sequence[Track]) -> float:
     """The score that background is expected to pass `FALSE_EVENTS_PER_HOUR` times an hour.
 
     Minutes of background cannot show so low a rate. The logits of its highest peaks fall off
@@ -31,9 +45,9 @@ def whale_threshold(tracks: Sequence[Track]) -> float:
     allowed = FALSE_EVENTS_PER_HOUR * hours
     tail = np.sort(logit(np.clip(peaks, 1e-6, 1 - 1e-6)))[-max(_TAIL_PEAKS, int(2 * allowed)) - 1 :]
     if len(tail) < 2:
-        return float(np.clip(max(peaks, default=0), *_THRESHOLD_RANGE))
+        return max(peaks, default=0)
     expected = tail[0] + np.mean(tail[1:] - tail[0]) * math.log((len(tail) - 1) / allowed)
-    return round(float(np.clip(expit(expected), *_THRESHOLD_RANGE)), 3)
+    return float(expit(expected))
 
 
 def naming_threshold(tracks: Sequence[Track], threshold: float, whales: set[str]) -> float:

@@ -129,15 +129,20 @@ def train(
         progress(done / (rounds + 1), f"round {done} of {rounds}, loss {loss:.3f}")
 
     progress(rounds / (rounds + 1), "calibrating")
-    scorer = Scorer(Model(out.stem, card, network), kernels)
-    aside = [each for each in used if each.group in card.calibration_groups]
-    tracks = [score_recording(scorer, clip) for each in aside for clip in each.clips()]
-    threshold = calibration.whale_threshold(tracks)
-    naming = calibration.naming_threshold(tracks, threshold, whales)
-    card = card.model_copy(update={"threshold": threshold, "naming_threshold": naming})
+    card = calibrate(Scorer(Model(out.stem, card, network), kernels), used, whales)
     save_model(out, network, card)
     checkpoint.unlink()
     return card
+
+
+def calibrate(scorer: Scorer, recordings: Sequence[Recording], whales: set[str]) -> Card:
+    """The model's card, with thresholds from its calibration groups."""
+    card = scorer.model.card
+    aside = [each for each in recordings if each.group in card.calibration_groups]
+    tracks = [score_recording(scorer, clip) for each in aside for clip in each.clips()]
+    threshold = calibration.whale_threshold(tracks, whales & {*card.species, *UNNAMED})
+    naming = calibration.naming_threshold(tracks, threshold, whales)
+    return card.model_copy(update={"threshold": threshold, "naming_threshold": naming})
 
 
 def _check_classes(recordings: Sequence[Recording], classes: Sequence[str]) -> None:

@@ -16,7 +16,7 @@ from nets.scorer import WINDOW_TILES, Scorer
 from nets.window import Window
 from streamer.live.clipper import LEAD_IN_S, SAMPLE_S, TAIL_S, Sampler, Take
 from streamer.live.clock import SampleClock
-from streamer.live.feed import Chunk
+from streamer.live.feed import Chunk, Run
 from streamer.live.health import SteadyState, measure
 from streamer.live.reports import Call, Clip, Report, Scored
 from streamer.names import channel_names
@@ -41,6 +41,21 @@ class _Arrival:
     heard_s: float
 
 
+@dataclass(frozen=True)
+class _Tape:
+    """The stretch's place in its ring. Clips read through this, and not through the `Stretch`,
+    because a reference cycle would keep every old ring until the rare full garbage collection."""
+
+    run: Run
+    first_position: int
+
+    def position(self, seconds: float) -> int:
+        return self.first_position + round(seconds * self.run.rate_hz)
+
+    def read(self, row: int, start_s: float, end_s: float) -> NDArray[Any]:
+        return self.run.ring.read(self.position(start_s), self.position(end_s))[:, row]
+
+
 class Stretch:
     def __init__(
         self, first: Chunk, spec: Hydrophone, clock: SampleClock, scorer: Scorer, gap_before: str
@@ -48,13 +63,14 @@ class Stretch:
         card = scorer.model.card
         threshold = card.threshold_or(spec.threshold)
         self.run = first.run
+        self._tape = _Tape(first.run, first.position)
         self.stream = scorer.open(self.run.rate_hz, self.run.channels)
         self.keep_from = first.position  # ring frames before this are no longer needed
         self.channels = [
             _Channel(
                 source,
                 EventTracker(threshold, Namer(card, spec.species)),
-                Sampler(partial(self._read, row)),
+                Sampler(partial(self._tape.read, row)),
                 SteadyState(),
                 gap_before,
             )
@@ -62,7 +78,7 @@ class Stretch:
         ]
         self._spec = spec
         self._clock = clock
-        self._first_index, self._first_position = first.index, first.position
+        self._first_index = first.index
         self._arrivals: deque[_Arrival] = deque()
         self._latest_start = 0.0
 
@@ -72,7 +88,7 @@ class Stretch:
 
     @property
     def end_position(self) -> int:
-        return self._first_position + self.stream.tiler.frames
+        return self._tape.first_position + self.stream.tiler.frames
 
     def push(self, chunk: Chunk) -> None:
         tiler = self.stream.tiler
@@ -89,7 +105,7 @@ class Stretch:
                 self._arrivals.popleft()
             yield from self._report(window, self._arrivals[0])
         if windows:
-            self.keep_from = self._position(max(0, windows[-1].start_s - LEAD_IN_S))
+            self.keep_from = self._tape.position(max(0, windows[-1].start_s - LEAD_IN_S))
 
     def finish(self, scorer: Scorer, now: float) -> Iterator[Report]:
         """Score what is left, and close open events."""
@@ -106,7 +122,7 @@ class Stretch:
         row = window.channel - 1
         channel, rate_hz = self.channels[row], self.run.rate_hz
         start = self._latest_start = max(self._latest_start, self._time(window.start_s))
-        newest = self._read(row, max(window.start_s, window.end_s - HOP_S), window.end_s)
+        newest = self._tape.read(row, max(window.start_s, window.end_s - HOP_S), window.end_s)
         level_dbfs, seen = measure(newest, window)
         yield Scored(
             channel.source,
@@ -129,7 +145,7 @@ class Stretch:
             if event.closed:
                 yield self._closed(channel, event)
                 continue
-            channel.take = Take(partial(self._read, row), max(0, event.start_s - LEAD_IN_S))
+            channel.take = Take(partial(self._tape.read, row), max(0, event.start_s - LEAD_IN_S))
             channel.take.extend(window.end_s)
             sounded = arrival.at - (arrival.heard_s - window.end_s)
             channel.opened = self._call(channel, event, uuid.uuid4().hex, start, sounded)
@@ -166,9 +182,3 @@ class Stretch:
 
     def _time(self, seconds: float) -> float:
         return self._clock.time_of(self._first_index + seconds * self.run.rate_hz)
-
-    def _position(self, seconds: float) -> int:
-        return self._first_position + round(seconds * self.run.rate_hz)
-
-    def _read(self, row: int, start_s: float, end_s: float) -> NDArray[Any]:
-        return self.run.ring.read(self._position(start_s), self._position(end_s))[:, row]

@@ -155,6 +155,19 @@ def test_the_threshold_foresees_a_rate_too_low_to_observe(model):
         Track(background, model.card, times_s, expit(rng.exponential(1, (120, 1)) - 3))
         for _ in range(60)
     ]
-    assert np.median([whale_threshold([track]) for track in tracks]) == pytest.approx(
+    assert np.median([whale_threshold([track], ()) for track in tracks]) == pytest.approx(
         expit(2.19), abs=0.03
     )
+
+
+def test_a_quiet_background_does_not_make_the_threshold_careless(model):
+    def track(label, score):
+        return Track(
+            recording(np.zeros(RATE), label, "site"),
+            model.card,
+            np.array([[0, 2.5]]),
+            np.array([[score]]),
+        )
+
+    calls = [track("bowhead", score) for score in (0.1, *np.linspace(0.8, 1, 21))]
+    assert whale_threshold([track("background", 0.01), *calls], ["bowhead"]) == 0.84

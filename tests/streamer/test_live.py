@@ -1,5 +1,7 @@
 """Faults of sources, networks and load, through the real loop on wound clocks."""
 
+import gc
+import weakref
 from itertools import pairwise
 
 import numpy as np
@@ -231,3 +233,15 @@ def test_a_source_that_brings_only_scraps_is_down(scorer):
         rig.play(noise(0.2), 3000 * n)
     rig.play(noise(5), 300_000)
     assert rig.states() == ["up", "down", "up"] and rig.lost("fragment") == pytest.approx(20)
+
+
+def test_an_old_runs_ring_is_freed_without_the_garbage_collector(scorer):
+    rig = Rig(scorer)
+    rig.play(scene(5, calls_at=[2]), run="old")
+    ring = weakref.ref(rig.inbox.feeds["h"].run.ring)
+    gc.disable()
+    try:
+        rig.play(noise(1), run="new")
+        assert ring() is None
+    finally:
+        gc.enable()
