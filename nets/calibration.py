@@ -64,9 +64,10 @@ def naming_threshold(tracks: Sequence[Track], threshold: float, whales: set[str]
         named = [
             (guess, label) for s, guess, label in guesses if s >= share and guess != UNIDENTIFIED
         ]
-        right = [guess == label for guess, label in named]
-        weights = [events[label] ** -0.5 for _, label in named]
-        if len(named) >= 5 and np.average(right, weights=weights) >= NAMING_PRECISION:
+        # A long tape's events are not independent, so each label counts by its root.
+        right = sum(events[label] ** -0.5 for guess, label in named if guess == label)
+        wrong = sum(events[label] ** -0.5 for guess, label in named if guess != label)
+        if right / (right + wrong + 1) >= NAMING_PRECISION:  # the 1 keeps luck from passing
             return float(share)
     return float(_NAMING_THRESHOLDS[-1]) if guesses else _UNCALIBRATED_NAMING
 
