@@ -32,9 +32,10 @@ def hears_the_bowhead_and_not_the_ship(station, card, corpus):
 
     played = time.time()
     card.play(0.3 * bowhead)
-    detection = station.heard.wait_for("detection/hydrophone0/bowhead/")[0]
+    detection = station.heard.wait_for("detection/hydrophone0/")[0]
     assert -2.5 < datetime.fromisoformat(detection["start"]).timestamp() - played < 3
-    assert detection["stored"] in (True, False) and detection["seq"] == 1
+    (event,) = station.heard.wait_for("event/hydrophone0/")
+    assert (event["id"], event["species"]) == (detection["id"], "bowhead")
 
 
 def test_a_real_bowhead_reaches_a_subscriber_and_prometheus(lab, cards, corpus):
