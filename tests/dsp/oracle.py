@@ -67,6 +67,11 @@ def local_entropy(plane):
     return np.log2(ratio) / (1 - ORDER)
 
 
+def blend(planes, sigma):
+    weights = np.array([np.interp(sigma, SIGMAS, hat) for hat in np.eye(len(SIGMAS))])
+    return np.einsum("sc,scb->cb", weights, planes)
+
+
 def adaptive_swt(signal):
     """`power[column, bin]`, `sigma[column]`, and the plane of each fixed σ."""
     signal = np.asarray(signal, np.float64)
@@ -78,7 +83,6 @@ def adaptive_swt(signal):
     best = SIGMAS[np.argmin([local_entropy(plane / floor + 1e-6) for plane in planes], axis=0)]
     smoother = np.hanning(11)
     sigma = np.convolve(best, smoother / smoother.sum(), "same")
-    weights = np.array([np.interp(sigma, SIGMAS, hat) for hat in np.eye(len(SIGMAS))])
-    power = np.einsum("sc,scb->cb", weights, planes)
+    power = blend(planes, sigma)
     on_audio = slice(BEFORE, BEFORE + columns)
     return power[on_audio], sigma[on_audio], planes[:, on_audio]

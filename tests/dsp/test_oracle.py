@@ -14,6 +14,8 @@ from tests.signals import BOWHEAD, RATE, noise, real, times, tone, voiced
 
 MISPLACED_ENERGY = 0.01
 SIGMA_AGREEMENT = 0.99  # of columns, within 0.5
+# On a real call several σ come within 0.05 bits of each other, and either may win.
+NEAR_TIES = (0.05, 0.85)
 
 SIGNALS = {
     "tones": lambda: tone(57) + tone(440) + tone(470) + tone(3900) + 10 * noise(2),
@@ -40,10 +42,13 @@ def kernels(request):
 
 @pytest.mark.parametrize("name", SIGNALS)
 def test_adaptive_transform_matches(kernels, name):
-    power, sigma, _ = expected(name)
+    power, sigma, planes = expected(name)
     frames = transform_rows(SlidingSWT(kernels), SIGNALS[name]()[None], RATE)
-    assert misplaced(frames.power[0], power) < MISPLACED_ENERGY
-    assert np.mean(np.abs(frames.sigma[0] - sigma) < 0.5) > SIGMA_AGREEMENT
+    assert misplaced(frames.power[0], oracle.blend(planes, frames.sigma[0])) < MISPLACED_ENERGY
+    real_call = name == "bowhead"
+    allowed, agreement = NEAR_TIES if real_call else (MISPLACED_ENERGY, SIGMA_AGREEMENT)
+    assert misplaced(frames.power[0], power) < allowed
+    assert np.mean(np.abs(frames.sigma[0] - sigma) < 0.5) > agreement
 
 
 @pytest.mark.parametrize("index", range(len(oracle.SIGMAS)))
