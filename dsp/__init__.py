@@ -4,9 +4,9 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from dsp.frames import Frames, adaptive_swt
+    from dsp.frames import Frames, adaptive_swt, transform
 
-__all__ = ["Frames", "adaptive_swt"]
+__all__ = ["Frames", "adaptive_swt", "transform"]
 
 
 def __getattr__(name: str) -> Any:

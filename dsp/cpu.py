@@ -1,6 +1,9 @@
 """The CPU kernels. Columns lie along the innermost axis, so every loop over them is SIMD."""
 
+from collections.abc import Callable
+from contextlib import suppress
 from types import ModuleType
+from typing import cast
 
 import numpy as np
 from numba import njit, uint64
@@ -13,9 +16,15 @@ from dsp.lanes import LANES
 from dsp.wavelets import MAX_SHIFT, REFERENCE, Level, half_band
 
 f32 = np.float32
-_kernel = njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 _BINS_PER_ATANH = f32(2 * VOICES / np.log(2))
 _MAX_TANH = f32(np.tanh(MAX_SHIFT / _BINS_PER_ATANH))
+
+
+def _kernel(function: Callable[..., None]) -> Callable[..., None]:
+    compiled = njit(nogil=True, fastmath=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # no folder is writable, so each start compiles anew
+        compiled.enable_caching()
+    return cast(Callable[..., None], compiled)
 
 
 class CpuKernels:

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dsp.cpu import CpuKernels
-from dsp.frontend import BATCH_TILES, FrontEnd
-from dsp.grid import BINS, COLUMN_S, FIRST_COLUMN, FREQS_HZ, TILE, Floats, Tiles
+from dsp.frontend import BATCH_TILES, FRONT_ENDS, FrontEnd
+from dsp.grid import BINS, COLUMN_S, FIRST_COLUMN, FREQS_HZ, TILE, Array, Floats, Tiles
 from dsp.swt import SlidingSWT
 from dsp.tiler import Tiler, as_frames
 
@@ -26,10 +26,21 @@ def adaptive_swt(samples: ArrayLike, rate_hz: float, *, sigma: float | None = No
 
     Give `sigma`, one of `dsp.wavelets.SIGMAS`, for the plain SWT of that fixed width.
     """
+    return _transform_mono(SlidingSWT(CpuKernels(), sigma=sigma), samples, rate_hz)
+
+
+def transform(samples: ArrayLike, rate_hz: float, kind: str) -> Frames:
+    """Mono `samples` through `aswt`, `aswt2` (second order), `swt` (σ = 6) or `stft`."""
+    if kind not in FRONT_ENDS:
+        raise ValueError(f"Unknown transform {kind!r}. Use {', '.join(FRONT_ENDS)}.")
+    return _transform_mono(FRONT_ENDS[kind](CpuKernels()), samples, rate_hz)
+
+
+def _transform_mono(front_end: FrontEnd, samples: ArrayLike, rate_hz: float) -> Frames:
     frames = as_frames(samples)
     if frames.shape[1] != 1:
-        raise ValueError(f"adaptive_swt takes one channel, not samples of shape {frames.shape}.")
-    rows = transform_rows(SlidingSWT(CpuKernels(), sigma=sigma), frames.T, rate_hz)
+        raise ValueError(f"Give one channel, not samples of shape {frames.shape}.")
+    rows = transform_rows(front_end, frames.T, rate_hz)
     return Frames(rows.power[0], rows.sigma[0], rows.times_s, rows.freqs_hz)
 
 
@@ -40,7 +51,7 @@ def transform_rows(front_end: FrontEnd, signals: NDArray[np.generic], rate_hz: f
     tiler.finish()
     power = np.empty((len(signals), tiler.ready, TILE, BINS), np.float32)
     sigma = np.empty(power.shape[:3], np.float32)
-    for tiles in run_tiles(front_end, tiler):
+    for _, tiles in run_tiles(front_end, tiler):
         place = np.s_[:, tiler.tiles_taken - tiles.power.shape[1] : tiler.tiles_taken]
         power[place] = front_end.kernels.to_host(tiles.power).swapaxes(2, 3)
         sigma[place] = front_end.kernels.to_host(tiles.sigma)
@@ -53,11 +64,12 @@ def transform_rows(front_end: FrontEnd, signals: NDArray[np.generic], rate_hz: f
     )
 
 
-def run_tiles(front_end: FrontEnd, tiler: Tiler) -> Iterator[Tiles]:
-    """Every tile that `tiler` has ready, from a cold start, in batches."""
+def run_tiles(front_end: FrontEnd, tiler: Tiler) -> Iterator[tuple[Array, Tiles]]:
+    """Every tile that `tiler` has ready, from a cold start, in batches with their spans."""
     xp = front_end.kernels.xp
     batch = max(1, BATCH_TILES[front_end.kernels.name] // tiler.channels)
     state = [xp.zeros((tiler.channels, *shape), np.float32) for shape in front_end.state_shapes]
     while tiler.ready:
-        tiles, state = front_end.step(xp.asarray(tiler.take(min(tiler.ready, batch))), state)
-        yield tiles
+        spans = xp.asarray(tiler.take(min(tiler.ready, batch)))
+        tiles, state = front_end.step(spans, state)
+        yield spans, tiles

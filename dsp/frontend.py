@@ -1,10 +1,11 @@
-"""The transforms that a model can be trained on, by name."""
+"""The transforms that stream, by name. All give the same bins and columns."""
 
 from collections.abc import Callable, Sequence
 from typing import Protocol
 
 from dsp.grid import Array, Tiles
 from dsp.kernels import Kernels
+from dsp.second_order import SecondOrderSWT
 from dsp.stft import SlidingSTFT
 from dsp.swt import SlidingSWT
 
@@ -21,6 +22,7 @@ class FrontEnd(Protocol):
 
 FRONT_ENDS: dict[str, Callable[[Kernels], FrontEnd]] = {
     "aswt": SlidingSWT,
+    "aswt2": SecondOrderSWT,
     "swt": lambda kernels: SlidingSWT(kernels, sigma=6.0),
     "stft": SlidingSTFT,
 }

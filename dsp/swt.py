@@ -7,7 +7,7 @@ import numpy as np
 from dsp.floor import FloorTracker
 from dsp.grid import BINS, LEAD, TILE, Array, Tiles, tiles_in
 from dsp.kernels import RENYI_ORDER, Kernels
-from dsp.wavelets import SIGMAS, filter_bank
+from dsp.wavelets import SIGMAS, Level, filter_bank
 
 ENTROPY_REACH = 10  # columns on each side: the paper's 0.1 s
 _SMOOTHER = np.hanning(2 * (LEAD - ENTROPY_REACH) + 3)[1:-1]
@@ -64,8 +64,11 @@ class SlidingSWT:
                 halved = xp.empty((rows, signal.shape[1] // 2), np.float32)
                 self.kernels.halve(signal, halved)
                 signal = halved
-            self.kernels.squeeze(level, signal, planes, scalogram)
+            self._squeeze_level(level, signal, planes, scalogram)
         return planes, scalogram
+
+    def _squeeze_level(self, level: Level, signal: Array, planes: Array, scalogram: Array) -> None:
+        self.kernels.squeeze(level, signal, planes, scalogram)
 
     def _sigma_track(self, moments: Array) -> Array:
         """The σ of least local Rényi entropy at each column, smoothed: `[row, time]`."""

@@ -35,6 +35,10 @@ class Level:
     bounds: NDArray[np.int32]  # [σ, voice, (start, stop)] into `taps`
 
     @property
+    def bins(self) -> slice:
+        return slice(self.first_bin, self.first_bin + self.bounds.shape[1])
+
+    @property
     def step(self) -> int:
         return STEP >> self.depth
 
@@ -72,16 +76,21 @@ def _level(depth: int, bins: NDArray[np.intp]) -> Level:
     return Level(depth, int(bins[0]), taps, bounds)
 
 
-def _morlet(freq_hz: float, sigma: float, rate_hz: float) -> NDArray[np.float64]:
+def gaussian(freq_hz: float, sigma: float, rate_hz: float) -> tuple[NDArray[np.float64], float]:
+    """A wavelet's envelope from its centre outwards, and its standard deviation in samples."""
     width_s = min(sigma / freq_hz, MAX_WIDTH_S)
     width = width_s * rate_hz
-    omega = 2 * np.pi * freq_hz / rate_hz
     offsets = np.arange(np.ceil(REACH * width) + 1)
 
     # With this gain the bins' powers add up to the signal's, so planes of any σ can be blended.
     bin_width_hz = freq_hz * np.log(2) / VOICES
     gain = np.sqrt(4 * np.sqrt(np.pi) * width_s * bin_width_hz) / (width * np.sqrt(2 * np.pi))
-    envelope = gain * np.exp(-0.5 * (offsets / width) ** 2)
+    return gain * np.exp(-0.5 * (offsets / width) ** 2), width
+
+
+def _morlet(freq_hz: float, sigma: float, rate_hz: float) -> NDArray[np.float64]:
+    envelope, width = gaussian(freq_hz, sigma, rate_hz)
+    omega, offsets = 2 * np.pi * freq_hz / rate_hz, np.arange(len(envelope))
     envelope[0] /= 2  # folding counts the centre twice
     slope = envelope * offsets / (width**2 * omega)
 

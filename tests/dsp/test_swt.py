@@ -93,7 +93,7 @@ def test_the_floor_spares_a_14_second_call(start_s):
     signal[start_s * RATE :] += 0.1 * tone(300, 14)
     tiler = Tiler(RATE)
     tiler.push(signal[:, None])
-    *_, tiles = run_tiles(SlidingSWT(CpuKernels()), tiler)
+    *_, (_, tiles) = run_tiles(SlidingSWT(CpuKernels()), tiler)
     floor = tiles.band_floor if start_s else tiles.broad_floor
     assert (tiles.level / floor)[0, -1].max() > 1000
 
