@@ -36,6 +36,7 @@ class Card(BaseModel):
     transform: dict[str, Any] = Field(default_factory=transform_settings)
     species: tuple[str, ...]  # whales that it can name
     others: tuple[str, ...]  # classes that it scores but that are not whales
+    knows_background: bool = True  # or else it can classify recordings, but not detect
     threshold: Share = 0.5
     naming_threshold: Share = 0.5
     trained_groups: tuple[str, ...] = ()
@@ -45,6 +46,7 @@ class Card(BaseModel):
     held_out_fold: int | None = None
     recipe: dict[str, Any] = {}
     credits: tuple[str, ...] = ()
+    adapted_from: str | None = None  # the name of the model that `adapt` started from
 
     @field_serializer("fingerprints")
     def _sorted(self, fingerprints: frozenset[str]) -> list[str]:

@@ -3,23 +3,24 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import torch
 from numpy.typing import NDArray
+from torch import Tensor
 from torch.utils.dlpack import from_dlpack
 
 from dsp.backend import Backend, BackendError, choose_kernels
 from dsp.cuda import load as load_cuda
-from dsp.frontend import BATCH_TILES, FRONT_ENDS
-from dsp.grid import BINS, FIRST_COLUMN, HOP_S, RATE_HZ, TILE, WINDOW, WINDOW_S, Floats
+from dsp.frontend import BATCH_TILES
+from dsp.grid import BINS, FIRST_COLUMN, HOP_S, RATE_HZ, TILE, WINDOW, WINDOW_S, Array, Floats
 from dsp.kernels import Kernels
 from dsp.tiler import Tiler
-from nets import network as net
 from nets.errors import UserError
 from nets.model import Model, scoring
+from nets.reader import POOL, TILE_PIXELS, Reader
 from nets.slots import Slots
 from nets.window import Window
 
@@ -34,6 +35,7 @@ class Stream:
 
     tiler: Tiler
     slots: list[int]
+    watched: bool = False  # its windows are to carry their `power`
     latest_spectra: Floats | None = None
 
 
@@ -60,18 +62,22 @@ class Scorer:
         self.model = model
         self.kernels = kernels
         self.on_stage: Callable[[str, float], None] = lambda stage, seconds: None
-        self._front_end = FRONT_ENDS[model.card.features](kernels)
+        self._reader = reader = Reader(model.card, kernels)
         self._batch_tiles = BATCH_TILES[kernels.name]
+        device = torch_device(kernels)
+        model.network.to(device)
+        with scoring():
+            blank = torch.zeros(1, *reader.pixel_shape, reader.window_pixels, device=device)
+            held_steps = model.network.encode(blank)[0, TILE_PIXELS // reader.step_pixels :]
         self._slots = Slots(
             kernels.xp,
             [
-                (_KEPT_TILES, 2, BINS, net.TILE_PIXELS),
-                (net.WINDOW_STEPS - net.TILE_STEPS, net.FEATURES),
+                (_KEPT_TILES, *reader.pixel_shape, TILE_PIXELS),
+                held_steps.shape,
                 (WINDOW_TILES - 1, BINS),
-                *self._front_end.state_shapes,
+                *reader.front_end.state_shapes,
             ],
         )
-        model.network.to(torch_device(kernels))
 
     def open(self, rate_hz: float, channels: int = 1) -> Stream:
         tiler = Tiler(rate_hz, channels)
@@ -118,18 +124,19 @@ class Scorer:
 
     def warm_up(self) -> None:
         """Compile and allocate now, so that the first real window is on time."""
-        stream = self.open(RATE_HZ)
-        self.push(stream, np.zeros((RATE_HZ, 1), np.float32))
-        self.finish(stream)
+        stream, noise = self.open(RATE_HZ), np.random.default_rng(0).normal(0, 0.1, (RATE_HZ, 1))
+        self.push(stream, noise)
+        if not all(0 <= score <= 1 for score in self.finish(stream)[0].scores.values()):
+            raise UserError(f"The model {self.model.name} gives scores outside 0 to 1. Retrain it.")
 
     def _advance(self, streams: list[Stream], tiles: int) -> list[tuple[Stream, list[Window]]]:
         xp, began = self.kernels.xp, time.perf_counter()
         slots = xp.asarray([slot for stream in streams for slot in stream.slots])
         done = xp.asarray([stream.tiler.tiles_taken for stream in streams for _ in stream.slots])
-        spans = np.concatenate([stream.tiler.take(tiles) for stream in streams])
-        pictures, steps, levels, *states = self._slots.arrays
+        spans = xp.asarray(np.concatenate([stream.tiler.take(tiles) for stream in streams]))
+        _, _, levels, *states = self._slots.arrays
 
-        output, new_states = self._front_end.step(xp.asarray(spans), [s[slots] for s in states])
+        output, new_states = self._reader.front_end.step(spans, [s[slots] for s in states])
         for state, new_state in zip(states, new_states, strict=True):
             state[slots] = new_state
         recent = xp.concatenate([levels[slots], output.level], axis=1)
@@ -137,19 +144,8 @@ class Scorer:
         level = sum(recent[:, i : i + tiles] for i in range(WINDOW_TILES)) / WINDOW_TILES
         spectra = self.kernels.to_host(xp.stack([level, output.band_floor, output.broad_floor], 2))
         transformed = time.perf_counter()
-
         with scoring():
-            new = net.picture(
-                *map(from_dlpack, (output.power, output.band_floor, output.broad_floor))
-            )
-            context = pictures[slots, (done - 1) % _KEPT_TILES, ..., -net.CONTEXT_PIXELS :]
-            new_steps = self.model.network.encode(torch.cat([from_dlpack(context), new], dim=-1))
-            all_steps = torch.cat([from_dlpack(steps[slots]), new_steps], dim=1)
-            scores = self.model.network.scores(all_steps, net.TILE_STEPS).tolist()
-        steps[slots] = xp.from_dlpack(all_steps)[:, tiles * net.TILE_STEPS :]
-        kept = xp.arange(max(0, tiles - _KEPT_TILES), tiles)
-        by_tile = xp.from_dlpack(new.unflatten(3, (tiles, -1)).permute(0, 3, 1, 2, 4))
-        pictures[slots[:, None], (done[:, None] + kept) % _KEPT_TILES] = by_tile[:, -len(kept) :]
+            scores = self._classify(self._reader.picture(spans, output), slots, done).tolist()
         self.on_stage("transform", transformed - began)
         self.on_stage("model", time.perf_counter() - transformed)
 
@@ -161,10 +157,34 @@ class Scorer:
                 for t in range(max(0, -first), tiles)
                 for c in range(channels)
             ]
+            if stream.watched and windows:
+                power = self.kernels.to_host(output.power[row : row + channels, max(0, -first) :])
+                planes = power.swapaxes(0, 1).reshape(len(windows), BINS, TILE)
+                windows = [replace(w, power=each) for w, each in zip(windows, planes, strict=True)]
             stream.latest_spectra = spectra[row : row + channels, -1].copy()
             results.append((stream, windows))
             row += channels
         return results
+
+    def _classify(self, new: Tensor, slots: Array, done: Array) -> Tensor:
+        """`[row, tile, score]`, for the window that each tile of a picture completes."""
+        xp, reader, network = self.kernels.xp, self._reader, self.model.network
+        (pictures, steps, *_), tiles = self._slots.arrays, new.shape[-1] // TILE_PIXELS
+        context = pictures[
+            slots, (done - 1) % _KEPT_TILES, ..., TILE_PIXELS - reader.context_pixels :
+        ]
+        new_steps = network.encode(torch.cat([from_dlpack(context), new], dim=-1))
+        all_steps = torch.cat([from_dlpack(steps[slots]), new_steps], dim=1)
+        steps[slots] = xp.from_dlpack(all_steps)[:, new_steps.shape[1] :]
+        kept = xp.arange(max(0, tiles - _KEPT_TILES), tiles)
+        by_tile = xp.from_dlpack(new.unflatten(3, (tiles, -1)).permute(0, 3, 1, 2, 4))
+        pictures[slots[:, None], (done[:, None] + kept) % _KEPT_TILES] = by_tile[:, -len(kept) :]
+
+        complete = from_dlpack(done[:, None] + xp.arange(tiles) >= WINDOW_TILES)
+        scores = new.new_zeros(*complete.shape, len(self.model.card.score_names))
+        if complete.any():
+            scores[complete] = reader.through(network, reader.windows(all_steps)[complete])
+        return scores
 
     def _last_windows(self, stream: Stream, seconds: float) -> list[Window]:
         xp, tiler = self.kernels.xp, stream.tiler
@@ -172,12 +192,13 @@ class Scorer:
         kept = from_dlpack(self._slots.arrays[0][xp.asarray(stream.slots)[:, None], order])
         recent = kept.permute(0, 2, 3, 1, 4).flatten(3)
         past_end = tiler.tiles_taken * TILE + FIRST_COLUMN - max(tiler.columns, WINDOW)
-        end = recent.shape[-1] - past_end // net.POOL
+        end = recent.shape[-1] - past_end // POOL
         with scoring():
-            scores = self.model.network(recent[..., end - net.WINDOW_PIXELS : end]).tolist()
+            steps = self.model.network.encode(recent[..., end - self._reader.window_pixels : end])
+            scores = self._reader.through(self.model.network, steps).tolist()
         assert stream.latest_spectra is not None
         return [
-            self._window(c, max(0.0, seconds - WINDOW_S), scores[c][0], spectra, seconds)
+            self._window(c, max(0.0, seconds - WINDOW_S), scores[c], spectra, seconds)
             for c, spectra in enumerate(stream.latest_spectra)
         ]
 

@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from scipy.fft import rfft, rfftfreq
 from scipy.ndimage import median_filter, uniform_filter
 
-from dsp.grid import RATE_HZ, Floats
+from dsp.grid import RATE_HZ, WINDOW_S, Floats
 from nets.labels import BACKGROUND
 from nets.recording import Recording
 
@@ -34,6 +34,11 @@ class Take:
     start_s: float
     seconds: float
     call_s: tuple[float, float] | None = None  # within the take, where someone timed the call
+
+    @property
+    def windows(self) -> int:
+        """How many it holds end to end."""
+        return max(1, round(self.seconds / WINDOW_S))
 
     def audio(self, start_s: float, seconds: float, speed: float = 1.0) -> Floats:
         """Up to `seconds` of sound at the transform's rate, from `start_s` into the take."""
@@ -62,7 +67,7 @@ class Takes:
                 if take.label not in ignore:
                     self._groups[take.label][recording.group].append(take)
         self._odds = {label: _odds(groups.values()) for label, groups in self._groups.items()}
-        backgrounds = self._groups[BACKGROUND]
+        backgrounds = self._groups.get(BACKGROUND, {})
         self._contrasts = [
             (takes, backgrounds[group])
             for label, groups in self._groups.items()
@@ -74,6 +79,9 @@ class Takes:
     @property
     def labels(self) -> list[str]:
         return sorted(self._groups)
+
+    def all_of(self, label: str) -> list[Take]:
+        return self._odds[label][0]
 
     def draw(self, rng: Generator, label: str) -> Take:
         takes, odds = self._odds[label]

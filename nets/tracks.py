@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from dsp.grid import BINS, Floats
 from nets.card import Card
 from nets.events import Event, find_events
+from nets.labels import ANY_WHALE, BACKGROUND
 from nets.naming import Namer
 from nets.recording import Recording
 from nets.scorer import Scorer
@@ -64,10 +66,38 @@ def score_audio(
     scorer: Scorer, recording: Recording, rate_hz: float, pieces: Iterable[Floats]
 ) -> Track:
     """Score mono audio, which stands for `recording`, from a cold start."""
+    return Track(recording, scorer.model.card, *score_pieces(scorer, rate_hz, pieces))
+
+
+def score_pieces(
+    scorer: Scorer, rate_hz: float, pieces: Iterable[NDArray[Any]]
+) -> tuple[NDArray[np.float64], Floats]:
+    """The times and scores of a `Track`."""
     stream = scorer.open(rate_hz)
     parts = [_table(scorer.push(stream, piece[:, None])) for piece in pieces]
     table = np.concatenate([part for part in (*parts, _table(scorer.finish(stream))) if len(part)])
-    return Track(recording, scorer.model.card, table[:, :2], table[:, 2:].astype(np.float32))
+    return table[:, :2], table[:, 2:].astype(np.float32)
+
+
+def pooled(scores: Floats, card: Card) -> Floats:
+    """A whole recording's scores: its windows' mean, weighed by how surely each holds anything."""
+    mean: Floats = np.average(scores, axis=0, weights=_presence(scores, card) + 1e-12)
+    return mean
+
+
+def whole_label(scores: Floats, card: Card) -> str:
+    """The likeliest class of a whole recording, however unsure."""
+    if card.knows_background and _presence(scores, card).max() < card.threshold:
+        return BACKGROUND
+    whale, *classes = pooled(scores, card)
+    if not card.species and whale >= max(classes, default=0):
+        return ANY_WHALE
+    return card.score_names[1 + int(np.argmax(classes))]
+
+
+def _presence(scores: Floats, card: Card) -> Floats:
+    surest: Floats = np.delete(scores, np.s_[1 : 1 + len(card.species)], axis=1).max(axis=1)
+    return surest
 
 
 def _table(windows: list[Window]) -> NDArray[np.float64]:

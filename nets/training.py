@@ -11,16 +11,21 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from dsp.frontend import FRONT_ENDS
 from dsp.kernels import Kernels
 from nets import calibration
+from nets.architectures import ARCHITECTURES
 from nets.card import Card
 from nets.errors import UserError
-from nets.examples import Examples, examples_of
-from nets.fitting import Fitting
+from nets.examples import ExampleMaker, Examples
+from nets.fitting import Fitting, embeddings_of
 from nets.labels import BACKGROUND, UNNAMED, is_background, is_pinniped
-from nets.model import Model, save_model
-from nets.network import ARCHITECTURE, CnnLstm
+from nets.lessons import Lessons, from_scenes, from_windows
+from nets.model import Model, Rehearsal, save_model
+from nets.networks.base import Classifier
+from nets.networks.classic import Classic
+from nets.networks.vggish import Vggish
+from nets.pairings import paired
+from nets.reader import Reader
 from nets.recording import Recording
 from nets.scenes import SceneMaker
 from nets.scorer import Scorer, torch_device
@@ -31,6 +36,9 @@ from nets.tracks import score_recording
 FEWEST_EXAMPLES = 3
 MOST_CLASSES = 256
 
+_CLASSIC_ROUNDS = 10  # of windows, which kNN keeps in its file
+_REHEARSED_WINDOWS = 4000
+
 Progress = Callable[[float, str], None]  # the share that is done, and what is being done
 
 log = logging.getLogger(__name__)
@@ -38,7 +46,10 @@ log = logging.getLogger(__name__)
 
 @dataclass(frozen=True)
 class Recipe:
-    features: str = "aswt"
+    features: str | None = None  # by default, the first that the network reads
+    net: str | None = None
+    weights: Path | None = None  # VGGish's published ones
+    plain: bool = False  # learn from the recordings' own windows, and not from scenes
     classes: tuple[str, ...] = ()  # those to name; by default, every label
     not_whales: tuple[str, ...] = ()  # besides seals and walruses
     ignore: tuple[str, ...] = ()
@@ -53,8 +64,9 @@ class Recipe:
 
 def plan(recordings: Sequence[Recording], recipe: Recipe) -> tuple[list[Recording], Card]:
     """Check everything that can be checked. Gives the recordings to use, and the model's card."""
-    if recipe.features not in FRONT_ENDS:
-        raise UserError(f"Unknown features {recipe.features!r}. Use {', '.join(FRONT_ENDS)}.")
+    features, net = paired(recipe.features, recipe.net)
+    if recipe.weights and net != "vggish":
+        raise UserError("--weights goes with --net vggish.")
     labels = sorted(set().union(*(each.labels for each in recordings)))
     if unknown := [
         n for n in (*recipe.classes, *recipe.not_whales, *recipe.ignore) if n not in labels
@@ -81,13 +93,23 @@ def plan(recordings: Sequence[Recording], recipe: Recipe) -> tuple[list[Recordin
     if not any(recipe.is_whale(label) for each in used for label in each.labels - {*recipe.ignore}):
         raise UserError("No label is a whale's, so there is nothing to detect. Add some calls.")
 
-    aside = set_aside(used, recipe.seed)
+    knows_background = any(BACKGROUND in each.labels for each in used)
+    if not knows_background and len(classes) < 2:
+        raise UserError("No example of background. Add recordings without calls, labelled so.")
+    aside = set_aside(used, recipe.seed) if knows_background else set()
     contents = [(each.fingerprint, each.label, each.group, each.calls) for each in used]
     minutes = sum(each.seconds for each in used) / 60
-    recipe = replace(recipe, rounds=recipe.rounds or int(np.clip(minutes / 3, 4, 64)))
+    recipe = replace(
+        recipe,
+        features=features,
+        net=net,
+        plain=recipe.plain or not (knows_background and ARCHITECTURES[net].from_scenes),
+        rounds=recipe.rounds or int(np.clip(minutes / 3, 4, 64)),
+    )
     return used, Card(
-        architecture=ARCHITECTURE,
-        features=recipe.features,
+        architecture=net,
+        features=features,
+        knows_background=knows_background,
         species=tuple(label for label in classes if recipe.is_whale(label)),
         others=tuple(label for label in classes if not recipe.is_whale(label)),
         trained_groups=tuple(sorted({each.group for each in used} - aside)),
@@ -95,7 +117,7 @@ def plan(recordings: Sequence[Recording], recipe: Recipe) -> tuple[list[Recordin
         fingerprints=frozenset(each.fingerprint for each in used if each.fingerprint),
         data_hash=hashlib.sha256(repr(contents).encode()).hexdigest()[:16],
         held_out_fold=fold,
-        recipe=json.loads(json.dumps(asdict(recipe))),
+        recipe=json.loads(json.dumps(asdict(recipe), default=lambda path: path.name)),
         credits=tuple(sorted({each.credit for each in used if each.credit})),
     )
 
@@ -107,31 +129,31 @@ def train(
     if out.is_dir():
         raise UserError(f"Cannot write {out}: it is a folder. Name a file.")
     used, card = plan(recordings, recipe)
-    heard = [each for each in used if each.group not in card.calibration_groups]
-    if all(each.partial for each in heard if BACKGROUND in each.labels):
-        heard = [replace(each, checked_for=None) for each in heard]
-    takes = Takes(heard, recipe.ignore)
-    whales = set(filter(recipe.is_whale, takes.labels))
-    scenes = SceneMaker(takes, card.score_names[1:], simulate=recipe.simulate)
-    front_end = FRONT_ENDS[card.features](kernels)
-
-    def make(rng: np.random.Generator) -> Examples:
-        return examples_of(scenes.make(rng), front_end, card, whales)
-
+    whales = {label for each in used for label in each.labels if recipe.is_whale(label)}
+    whales -= set(recipe.ignore)
+    architecture, reader = ARCHITECTURES[card.architecture], Reader(card, kernels)
+    lessons = _lessons(used, card, ExampleMaker(reader, card, whales), recipe)
     torch.manual_seed(recipe.seed)
-    network = CnnLstm(len(card.species), len(card.others)).to(torch_device(kernels))
-    checkpoint, rounds = out.with_name(f"{out.name}.checkpoint"), card.recipe["rounds"]
-    job = hashlib.sha256(card.model_dump_json().encode()).hexdigest()
-    not_whales = sorted(set(takes.labels) - whales)
-    log.info("Whales: %s. Not whales: %s.", ", ".join(sorted(whales)), ", ".join(not_whales))
-    fitting = Fitting(network, rounds=rounds, seed=recipe.seed, checkpoint=checkpoint, job=job)
-    for done, loss in fitting.run(make):
-        progress(done / (rounds + 1), f"round {done} of {rounds}, loss {loss:.3f}")
+    network = architecture.network(len(card.species), len(card.others)).to(torch_device(kernels))
+    if recipe.weights and isinstance(network, Vggish):
+        network.load_published(recipe.weights)
 
-    progress(rounds / (rounds + 1), "calibrating")
-    card = calibrate(Scorer(Model(out.stem, card, network), kernels), used, whales)
-    save_model(out, network, card)
-    checkpoint.unlink()
+    checkpoint, rounds = out.with_name(f"{out.name}.checkpoint"), card.recipe["rounds"]
+    rng, rehearsal = np.random.default_rng([recipe.seed, rounds]), None
+    if architecture.schedule is None:
+        _solve(network, reader, lessons.draw(rng, _CLASSIC_ROUNDS))
+    else:
+        job = hashlib.sha256(card.model_dump_json().encode()).hexdigest()
+        fitting = Fitting(network, reader, architecture.schedule, checkpoint, job)
+        for done, loss in fitting.run(lessons, rounds, recipe.seed):
+            progress(done / (rounds + 1), f"round {done} of {rounds}, loss {loss:.3f}")
+        rehearsal = _rehearsal(network, reader, lessons.draw(rng, min(rounds / 16, 5)))
+
+    if card.knows_background:
+        progress(rounds / (rounds + 1), "calibrating")
+        card = calibrate(Scorer(Model(out.stem, card, network), kernels), used, whales)
+    save_model(out, network, card, rehearsal)
+    checkpoint.unlink(missing_ok=True)
     return card
 
 
@@ -160,5 +182,39 @@ def _check_classes(recordings: Sequence[Recording], classes: Sequence[str]) -> N
             f"Too few examples of {', '.join(scarce)}: a class needs {FEWEST_EXAMPLES} files or "
             "annotations. Add some, or leave it out with --classes."
         )
-    if not any(BACKGROUND in each.labels for each in recordings):
-        raise UserError("No example of background. Add recordings without calls, labelled so.")
+
+
+def _lessons(used: Sequence[Recording], card: Card, maker: ExampleMaker, recipe: Recipe) -> Lessons:
+    heard = [each for each in used if each.group not in card.calibration_groups]
+    if all(each.partial for each in heard if BACKGROUND in each.labels):
+        heard = [replace(each, checked_for=None) for each in heard]
+    takes, named = Takes(heard, recipe.ignore), card.score_names[1:]
+    whales = [label for label in takes.labels if recipe.is_whale(label)]
+    rest = [label for label in takes.labels if label not in whales]
+    log.info("Whales: %s. Not whales: %s.", ", ".join(whales), ", ".join(rest) or "none")
+    if not card.knows_background:
+        log.warning("No background: this model will classify recordings, but cannot detect calls.")
+    if card.recipe["plain"]:
+        return from_windows(takes, named, maker)
+    return from_scenes(SceneMaker(takes, named, simulate=recipe.simulate), maker)
+
+
+@torch.no_grad()
+def _embedded(network: Classifier, reader: Reader, examples: Examples) -> torch.Tensor:
+    return torch.cat([embeddings_of(network, reader, each) for each in examples.pictures.split(16)])
+
+
+def _solve(network: Classifier, reader: Reader, examples: Examples) -> None:
+    assert isinstance(network, Classic)
+    present = examples.present[:, 0]
+    named = examples.species == torch.arange(network.species, device=present.device)
+    scores = torch.cat([present[:, :1], named, present[:, 1:]], dim=1)
+    network.solve(_embedded(network, reader, examples)[:, 0], scores)
+
+
+def _rehearsal(network: Classifier, reader: Reader, examples: Examples) -> Rehearsal:
+    """In the order of their examples, so that a cut anywhere parts few that overlap."""
+    known = examples.weight[..., 0] > 0
+    embeddings = _embedded(network, reader, examples)[known]
+    kept = torch.randperm(len(embeddings))[:_REHEARSED_WINDOWS].sort().values
+    return Rehearsal(embeddings[kept].half(), examples.present[..., 0][known][kept] > 0)

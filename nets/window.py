@@ -12,3 +12,5 @@ class Window:
     end_s: float
     scores: dict[str, float]  # `whale`, then each of the model's classes
     spectra: Floats = field(repr=False, compare=False)  # [(level, band floor, broad floor), bin]
+    # `[bin, column]` of its last tile, if its stream is watched.
+    power: Floats | None = field(default=None, repr=False, compare=False)

@@ -13,7 +13,7 @@ from nets.card import Card
 from nets.evaluation.intervals import hourly_rate, share
 from nets.evaluation.trials import MIXED_SNR_DB, Trials, whale_labels
 from nets.labels import UNIDENTIFIED, is_background
-from nets.tracks import Track
+from nets.tracks import Track, pooled
 from nets.training import Recipe
 
 Figures = dict[str, Any]
@@ -81,15 +81,18 @@ def _clips(tracks: Sequence[Track], quiet: Sequence[Track], card: Card) -> Figur
 
 def _confusion(whales: dict[str, list[Track]], card: Card) -> Figures:
     """Each file goes to the species with the most score, with no `unidentified`."""
-    matrix = {}
-    for name, tracks in whales.items():
-        weighted = [
-            (t.scores[:, :1] * t.scores[:, 1 : 1 + len(card.species)]).sum(0) for t in tracks
-        ]
-        guesses = Counter(card.species[each.argmax()] for each in weighted)
-        matrix[name] = {guess: guesses[guess] for guess in card.species}
+    shares = {
+        name: np.array([pooled(t.scores, card)[1 : 1 + len(card.species)] for t in tracks])
+        for name, tracks in whales.items()
+    }
+    matrix, aucs = {}, {}
+    for name, own in shares.items():
+        guesses, column = Counter(own.argmax(axis=1)), card.species.index(name)
+        matrix[name] = {guess: guesses[i] for i, guess in enumerate(card.species)}
+        rest = [each[column] for other in shares if other != name for each in shares[other]]
+        aucs[name] = _auc(own[:, column], np.array(rest))
     accuracy = _mean(row[name] / sum(row.values()) for name, row in matrix.items())
-    return {"balanced_accuracy": accuracy, "confusion": matrix}
+    return {"balanced_accuracy": accuracy, "confusion": matrix, "auc": _averaged(aucs)}
 
 
 def _named_events(whales: dict[str, list[Track]]) -> Figures:

@@ -55,7 +55,7 @@ def evaluate(
     done, total = 0.0, sum(each.seconds for share in shares.values() for each in share)
     for (index, section), share in sorted(shares.items()):
         model, seconds = models[index], sum(each.seconds for each in share)
-        candidates = shares.get((index, HELD_OUT), []) + share * (section == LEAKY)
+        candidates = shares.get((index, HELD_OUT), []) + (share if section == LEAKY else [])
         beds = [each for each in candidates if each.is_plain_background]
         for part in run_trials(trials[section], Scorer(model, kernels), share, beds, seed):
             progress((done + part * seconds) / total, f"scoring with {model.name}")
@@ -64,7 +64,13 @@ def evaluate(
         "models": [
             {"name": model.name}
             | model.card.model_dump(
-                include={"features", "threshold", "naming_threshold", "held_out_fold"}
+                include={
+                    "features",
+                    "architecture",
+                    "threshold",
+                    "naming_threshold",
+                    "held_out_fold",
+                }
             )
             for model in models
         ],

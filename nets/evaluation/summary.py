@@ -32,6 +32,7 @@ def summarise(section: Figures) -> Iterator[str]:
             f"  {name} (should be none)", "files_with_event", "other_classes", name, "share"
         )
     yield from row("Species per file, balanced accuracy", "species_per_file", "balanced_accuracy")
+    yield from row("Species per file, AUC against the rest", "species_per_file", "auc", "mean")
     yield from row("Events given a species", "named_events", "named")
     yield from row("  and of those, the right one", "named_events", "right")
     for name in section["as_recorded"]["class_auc"]:

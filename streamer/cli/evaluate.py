@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from nets.errors import UserError
+from nets.pairings import paired
 from streamer.cli import options as o
 from streamer.cli import train as t
 from streamer.cli.options import flag, given, option
@@ -26,6 +27,9 @@ def evaluate(
     split: Annotated[Split | None, typer.Option(help="With --train. Default: group.")] = None,
     folds: Annotated[int | None, option("N", "Default: the manifest's own, or 3.", min=2)] = None,
     features: t.Features = None,
+    net: t.Net = None,
+    weights: t.Weights = None,
+    plain: t.Plain = False,
     classes: t.Classes = None,
     not_whales: t.NotWhales = None,
     ignore: t.Ignore = None,
@@ -37,13 +41,14 @@ def evaluate(
     backend: o.BackendChoice = None,
 ) -> None:
     """Judge a model on tapes and sites that it has not heard."""
-    plain = given(features=features, rounds=rounds)
+    method = given(features=features, net=net, weights=weights, plain=plain, rounds=rounds)
     for_training = given(split=split, folds=folds, classes=classes, not_whales=not_whales)
-    for_training |= given(ignore=ignore, real_only=real_only) | plain
+    for_training |= given(ignore=ignore, real_only=real_only) | method
     if cross_validate and model:
         raise UserError("Give --model or --train, not both.")
     if for_training and not cross_validate:
         raise UserError(f"--{next(iter(for_training)).replace('_', '-')} goes with --train.")
+    paired(features, net)
     recordings = t.read_data(data, label_column, label)
 
     import torch
@@ -55,7 +60,7 @@ def evaluate(
     from nets.splits import with_folds
     from streamer.cli.progress import show_progress
 
-    kernels = usable_kernels(backend.value if backend else "auto")
+    kernels = usable_kernels(backend or "auto")
     try:
         out.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -65,7 +70,7 @@ def evaluate(
     if cross_validate:
         recordings = with_folds(recordings, folds, by_group=split != Split.random, seed=seed)
         recipe = t.make_recipe(
-            classes, not_whales, ignore, simulate=not real_only, seed=seed, **plain
+            classes, not_whales, ignore, simulate=not real_only, seed=seed, **method
         )
         with show_progress() as progress:
             models = protocol.train_folds(recordings, recipe, out, kernels, progress)
@@ -86,9 +91,7 @@ def evaluate(
     with replacing(out / "report.json", "w") as file:
         json.dump(report, file, indent=1)
     for name, title in summary.TITLES.items():
-        (out / f"{name}.png").unlink(
-            missing_ok=True
-        )  # an earlier run's must not pass for this one's
+        (out / f"{name}.png").unlink(missing_ok=True)  # or an earlier run's would pass for this
         if report[name] is not None:
             print(title, *summary.summarise(report[name]), "", sep="\n")
             with replacing(out / f"{name}.png") as file:

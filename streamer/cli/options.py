@@ -1,18 +1,11 @@
 """Options that several commands share."""
 
 import signal
-from enum import StrEnum
 from pathlib import Path
 from threading import Event, Thread
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import typer
-
-
-class Backend(StrEnum):
-    auto = "auto"
-    cpu = "cpu"
-    cuda = "cuda"
 
 
 def option(metavar: str, text: str, **settings: Any) -> Any:
@@ -40,7 +33,9 @@ Config = Annotated[Path | None, option("FILE", "A station file. Options override
 ModelPath = Annotated[Path | None, option("PATH", "A model file. Default: the shipped model.")]
 Threshold = Annotated[float | None, option("X", "From 0 to 1. Default: the model's own.")]
 Species = Annotated[str | None, option("A,B", "The whales that occur here. Default: all.")]
-BackendChoice = Annotated[Backend | None, typer.Option(help="Where to compute. Default: auto.")]
+BackendChoice = Annotated[
+    Literal["auto", "cpu", "cuda"] | None, typer.Option(help="Where to compute. Default: auto.")
+]
 
 Key = Annotated[Path | None, option("FILE", "This side's CURVE key, NAME.key_secret.")]
 Allow = Annotated[list[Path] | None, option("FILE", "A public key that may connect here.")]
@@ -55,9 +50,9 @@ def given(**options: Any) -> dict[str, Any]:
     }
 
 
-def stop_on_signals() -> Event:
-    stop = Event()
-    for number in (signal.SIGINT, signal.SIGTERM):
+def set_by_signals(*names: str) -> Event:
+    event = Event()
+    for number in (each for each in signal.Signals if each.name in names):
         # From a thread: the handler may interrupt code that holds the event's own lock.
-        signal.signal(number, lambda *_: Thread(target=stop.set, daemon=True).start())
-    return stop
+        signal.signal(number, lambda *_: Thread(target=event.set, daemon=True).start())
+    return event

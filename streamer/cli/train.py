@@ -3,8 +3,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from nets.errors import UserError
 from nets.labels import as_labels
+from nets.pairings import FEATURES, READS, paired
 from streamer.cli import options as o
 from streamer.cli.options import flag, given, option
 
@@ -18,7 +18,10 @@ Data = Annotated[
         help="A manifest, a folder with one, folders named by label, or annotated audio."
     ),
 ]
-Features = Annotated[str | None, option("F", "aswt (the default), swt or stft.")]
+Features = Annotated[str | None, option("F", f"{', '.join(FEATURES)}. Default: by the network.")]
+Net = Annotated[str | None, option("N", f"{', '.join(READS)}. Default: the first that fits.")]
+Weights = Annotated[Path | None, option("FILE", "VGGish's published weights, to start from.")]
+Plain = Annotated[bool, flag("--plain", "Learn from the files' own windows, not from scenes.")]
 Classes = Annotated[str | None, option("A,B", "The labels to name. Default: all.")]
 NotWhales = Annotated[str | None, option("A,B", "Labels to raise no detection, besides seals.")]
 Ignore = Annotated[str | None, option("A,B", "Labels to leave out.")]
@@ -33,7 +36,9 @@ def train(
     data: Data,
     out: Annotated[Path, option("MODEL", "The model file to write.")],
     features: Features = None,
-    net: Annotated[str, option("N", "The network.")] = "cnn-lstm",
+    net: Net = None,
+    weights: Weights = None,
+    plain: Plain = False,
     classes: Classes = None,
     not_whales: NotWhales = None,
     ignore: Ignore = None,
@@ -46,17 +51,17 @@ def train(
     backend: o.BackendChoice = None,
 ) -> None:
     """Train a model. Repeat the command to resume an interrupted run."""
-    if net != "cnn-lstm":
-        raise UserError(f"Unknown network {net!r}. Use cnn-lstm.")
+    paired(features, net)
     recordings = read_data(data, label_column, label)
     from nets import training
     from nets.scorer import usable_kernels
     from streamer.cli.progress import show_progress
 
-    plain = given(features=features, holdout_fold=holdout_fold, rounds=rounds, seed=seed)
-    recipe = make_recipe(classes, not_whales, ignore, simulate=not real_only, **plain)
+    method = given(features=features, net=net, weights=weights, plain=plain, rounds=rounds)
+    method |= given(holdout_fold=holdout_fold, seed=seed)
+    recipe = make_recipe(classes, not_whales, ignore, simulate=not real_only, **method)
     training.plan(recordings, recipe)
-    kernels = usable_kernels(backend.value if backend else "auto")
+    kernels = usable_kernels(backend or "auto")
     with show_progress() as progress:
         card = training.train(recordings, recipe, out, kernels, progress)
     print(f"Wrote {out}: {', '.join(card.score_names)}; threshold {card.threshold:g}")
@@ -70,7 +75,7 @@ def read_data(data: Path, label_column: str | None, label: str | None) -> list["
 
 
 def make_recipe(
-    classes: str | None, not_whales: str | None, ignore: str | None, **plain: Any
+    classes: str | None, not_whales: str | None, ignore: str | None, **method: Any
 ) -> "Recipe":
     from nets.training import Recipe
 
@@ -78,5 +83,5 @@ def make_recipe(
         classes=as_labels(classes),
         not_whales=as_labels(not_whales),
         ignore=as_labels(ignore),
-        **plain,
+        **method,
     )

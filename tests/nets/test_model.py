@@ -1,14 +1,10 @@
-import io
-import zipfile
-
-import numpy as np
 import pytest
 import torch
 
 from nets.atomic import replacing
 from nets.errors import UserError
-from nets.model import SHIPPED, load_model, save_model
-from nets.network import CnnLstm
+from nets.model import SHIPPED, load_for_refitting, load_model, save_model
+from nets.networks.sliding import CnnLstm
 
 WHALES = {"bowhead", "killer_whale", "pilot_whale", "humpback", "right_whale", "beluga"}
 
@@ -24,13 +20,12 @@ def test_the_shipped_model_describes_itself(model):
 
 
 def test_plain_weights_rebuild_the_same_network(model):
-    with zipfile.ZipFile(SHIPPED) as archive:
-        name = next(name for name in archive.namelist() if name.endswith("weights.npz"))
-        weights = np.load(io.BytesIO(archive.read(name)))
-    rebuilt = CnnLstm(len(model.card.species), len(model.card.others)).eval()
-    rebuilt.load_state_dict({key: torch.from_numpy(value) for key, value in weights.items()})
+    rebuilt, rehearsal = load_for_refitting(None, model.card)
     picture = torch.rand(2, 2, 224, 130, generator=torch.Generator().manual_seed(0))
-    assert torch.allclose(rebuilt(picture), model.network(picture), atol=1e-4)
+    ours, theirs = (each(each.encode(picture)) for each in (rebuilt, model.network))
+    assert torch.allclose(ours, theirs, atol=1e-4)
+    whale = rebuilt.head(rehearsal.embeddings.float())[:, 0]
+    assert whale[rehearsal.calls].median() > 0 > whale[~rehearsal.calls].median()
 
 
 def flipped(content):

@@ -1,16 +1,12 @@
 import numpy as np
 import pytest
-import torch
 
 from dsp import noises
 from dsp.cpu import CpuKernels
-from dsp.frames import run_tiles
-from dsp.grid import FIRST_COLUMN, HOP_S, WINDOW_S
-from dsp.swt import SlidingSWT
-from dsp.tiler import Tiler
-from nets import network
+from dsp.grid import HOP_S, WINDOW_S
 from nets.events import find_events
 from nets.naming import Namer
+from nets.reader import Reader
 from streamer import Detector
 from tests.signals import BOWHEAD, RATE, as_int16, noise, real, scene, score_all, table
 
@@ -33,17 +29,11 @@ def test_gain_and_offset_hardly_move_scores(scorer, corpus):
 
 def test_shared_convolutions_equal_each_window_alone(scorer):
     audio = scene(15.13, calls_at=[2, 13])
-    tiler = Tiler(RATE)
-    tiler.push(audio[:, None])
-    tiler.finish()
-    parts = [
-        network.picture(*map(torch.from_numpy, (tiles.power, tiles.band_floor, tiles.broad_floor)))
-        for tiles in run_tiles(SlidingSWT(CpuKernels()), tiler)
-    ]
-    picture = torch.cat(parts, dim=-1)[..., -FIRST_COLUMN // network.POOL :]
+    reader, network = Reader(scorer.model.card, CpuKernels()), scorer.model.network
+    picture = reader.whole_picture(audio, RATE)[None]
     for window in score_all(scorer, audio, block=7000):
-        start = int(np.ceil(window.start_s * RATE / 192 - 1e-6))
-        alone = scorer.model.network(picture[..., start : start + network.WINDOW_PIXELS])
+        end = int(np.ceil(window.end_s * RATE / 192 - 1e-6))
+        alone = network(network.encode(picture[..., end - reader.window_pixels : end]))
         assert alone.flatten().tolist() == pytest.approx(list(window.scores.values()), abs=1e-4)
 
 

@@ -7,12 +7,12 @@ from hypothesis import strategies as st
 from scipy.special import expit
 
 from dsp.cpu import CpuKernels
-from dsp.swt import SlidingSWT
-from nets import fitting
+from nets import lessons
 from nets.calibration import whale_threshold
 from nets.errors import UserError
-from nets.examples import UNKNOWN, examples_of
+from nets.examples import UNKNOWN, ExampleMaker
 from nets.model import load_model
+from nets.reader import Reader
 from nets.recording import Call
 from nets.scenes import SEGMENT, Scene, SceneMaker, Sound
 from nets.splits import set_aside, with_folds
@@ -26,7 +26,7 @@ from tests.signals import RATE, noise
 def test_an_interrupted_run_spares_the_old_model_and_resumes_to_the_same_weights(
     tmp_path, monkeypatch
 ):
-    monkeypatch.setattr(fitting, "ROUND_SCENES", 8)
+    monkeypatch.setattr(lessons, "ROUND_SCENES", 8)
     data, recipe = collection(), Recipe(rounds=3)
     train(data, recipe, tmp_path / "whole.pt", CpuKernels(), lambda *_: None)
 
@@ -65,7 +65,9 @@ def test_an_interrupted_run_spares_the_old_model_and_resumes_to_the_same_weights
         (lambda each: True, Recipe(features="mel"), "'mel'.*aswt"),
         (lambda each: True, Recipe(holdout_fold=7), "fold 7"),
         (lambda each: each.label != "riser" or each.fold == 0, Recipe(), r"riser \(2\)"),
-        (lambda each: each.label != "background", Recipe(), "No example of background"),
+        (lambda each: each.label == "riser", Recipe(), "No example of background"),
+        (lambda each: True, Recipe(features="hwt", net="lstm"), "lstm cannot.*aswt.*knn, lda"),
+        (lambda each: True, Recipe(net="resnet"), "'resnet'.*cnn-lstm"),
         (
             lambda each: each.label != "background" or each.group == "site0",
             Recipe(),
@@ -126,7 +128,7 @@ def test_windows_are_positive_with_the_call_unknown_beside_it_and_negative_witho
     _, card = plan(collection(), Recipe())
     sound = Sound(("riser",), 0, 1.2, np.arange(0, 0.5, FRAME_S))
     scene = Scene(noise(SEGMENT / RATE), sounds=[sound])
-    examples = examples_of(scene, SlidingSWT(CpuKernels()), card, {"riser", "faller"})
+    examples = ExampleMaker(Reader(card, CpuKernels()), card, {"riser"}).of_scene(scene)
     assert examples.present[0, :, 0].tolist() == [1, 0, 0, 0, 0, 0]
     assert examples.weight[0, :, 0].tolist() == [1, 0, 0, 1, 1, 1]
     assert examples.species[0].tolist() == [card.species.index("riser"), *[UNKNOWN] * 5]

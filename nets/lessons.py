@@ -1,0 +1,56 @@
+"""What a model learns from, a round at a time: made-up scenes, or the recordings as they are."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from nets.examples import ExampleMaker, Examples, gathered
+from nets.labels import BACKGROUND
+from nets.losses import cross_entropy, weak_label_loss
+from nets.scenes import SceneMaker
+from nets.takes import Take, Takes
+
+ROUND_SCENES = 208
+ROUND_WINDOWS = 400
+
+
+@dataclass(frozen=True)
+class Lessons:
+    draw: Callable[[Generator, float], Examples]  # so many rounds' worth
+    loss: Callable[[Tensor, Examples], Tensor]
+    vary: Callable[[Tensor], Tensor] = lambda pictures: pictures
+    hardest_share: float = 1.0  # of a round's examples go on to each later pass
+
+
+def from_scenes(scenes: SceneMaker, maker: ExampleMaker) -> Lessons:
+    def draw(rng: Generator, rounds: float) -> Examples:
+        generators = rng.spawn(max(1, round(rounds * ROUND_SCENES)))
+        return gathered(lambda each: maker.of_scene(scenes.make(each)), generators)
+
+    def transposed(pictures: Tensor) -> Tensor:
+        return pictures.roll(int(torch.randint(-3, 4, ())), dims=2)
+
+    return Lessons(draw, weak_label_loss, transposed, hardest_share=0.8)
+
+
+def from_windows(takes: Takes, named: Collection[str], maker: ExampleMaker) -> Lessons:
+    """Background has half of a round, and the named classes and the rest share the other half."""
+    kinds: dict[str | None, list[Take]] = defaultdict(list)
+    for label in takes.labels:
+        kinds[label if label in (*named, BACKGROUND) else None] += takes.all_of(label)
+    weights = np.array([len(kinds) - 1 if kind == BACKGROUND else 1 for kind in kinds])
+
+    def draw(rng: Generator, rounds: float) -> Examples:
+        chosen = []
+        for same, share in zip(kinds.values(), weights / weights.sum(), strict=True):
+            shuffled = [same[i] for i in rng.permutation(len(same))]
+            counts = np.cumsum([take.windows for take in shuffled])
+            chosen += shuffled[: np.searchsorted(counts, share * rounds * ROUND_WINDOWS) + 1]
+        return gathered(maker.of_take, chosen)
+
+    return Lessons(draw, cross_entropy)

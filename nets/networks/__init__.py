@@ -1,0 +1,1 @@
+"""The classifiers. `nets.architectures` says what each reads and how it learns."""
