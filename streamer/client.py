@@ -9,10 +9,9 @@ from typing import Any
 
 import zmq
 
+from streamer.names import Message
 from streamer.settings import DEFAULT_PUBLISH
 from streamer.sockets import Network, Security, Socket, replay_endpoint
-
-Message = tuple[str, dict[str, Any]]
 
 CALL_TOPICS = ("detection/", "event/")
 _ASK_EVERY_S = 2.0
@@ -41,7 +40,7 @@ def follow(
             live.subscribe(prefix)
         if since is None:
             while True:
-                yield from _receive(live, 1000)
+                yield from receive(live, 1000)
         store = _Store(network, replay or replay_endpoint(endpoint), server_key)
         yield from (each for each in _in_order(live, store, since) if each[0].startswith(prefixes))
 
@@ -82,7 +81,7 @@ def _in_order(live: Socket, store: _Store, seq: int) -> Iterator[Message]:
                 seq = message[1]["seq"]
                 yield message
             ask_at = time.monotonic() + _ASK_EVERY_S
-        for topic, body in _receive(live, 200):
+        for topic, body in receive(live, 200):
             if "seq" not in body:
                 yield topic, body
             elif body["seq"] == seq + 1 and _will_be_stored(body):
@@ -97,7 +96,7 @@ def _will_be_stored(body: dict[str, Any]) -> bool:
     return bool(body.get("stored") or not (body.get("simulated") or body.get("replay")))
 
 
-def _receive(live: Socket, timeout_ms: int) -> Iterator[Message]:
+def receive(live: Socket, timeout_ms: int) -> Iterator[Message]:
     if not live.poll(timeout_ms):
         return
     for _ in range(1000):

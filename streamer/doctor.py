@@ -12,16 +12,15 @@ from threading import Event
 from typing import Literal
 
 from nets.errors import UserError
-from nets.model import load_model
+from nets.model import load_detector
 from nets.naming import Namer
 from nets.scorer import Scorer, usable_kernels
 from streamer.live.clock import SystemClocks
 from streamer.outputs.http import serve_metrics
 from streamer.outputs.metrics import Metrics
 from streamer.outputs.outbox import alert_targets
-from streamer.outputs.publisher import bind_publisher
 from streamer.settings import Hydrophone, Settings, read_station_file
-from streamer.sockets import Network, replay_endpoint
+from streamer.sockets import Network, bind_publisher, replay_endpoint
 from streamer.sources.base import Block
 from streamer.sources.demo import simulated_blocks
 from streamer.sources.opening import open_sources
@@ -71,7 +70,7 @@ def _finding(
 
 
 def _detector(settings: Settings) -> str:
-    model = load_model(settings.model)
+    model = load_detector(settings.model)
     for species in (settings.species, *(spec.species for spec in settings.hydrophone)):
         Namer(model.card, species)
     scorer = Scorer(model, usable_kernels(settings.backend))

@@ -1,20 +1,22 @@
 """The messages that a station publishes: a topic and a JSON object."""
 
+import base64
 import json
 from dataclasses import dataclass
 from typing import Any
 
-from streamer.live.reports import Call, Scored, Status
-from streamer.names import utc_text
-from streamer.settings import Hydrophone
+import numpy as np
+from numpy.typing import NDArray
 
-Message = tuple[str, dict[str, Any]]
+from dsp.grid import FREQS_HZ, HOP_S
+from streamer.live.reports import Call, Scored, Status
+from streamer.names import Message, utc_text
+from streamer.settings import Hydrophone
 
 
 @dataclass(frozen=True)
 class Composer:
     station: str
-    model: str
 
     def score(self, report: Scored) -> Message:
         return f"score/{report.source}/", self._base(report.source, report.spec) | {
@@ -22,6 +24,16 @@ class Composer:
             "end": utc_text(report.end),
             "offset_s": round(report.offset_s, 6),
             "scores": {name: round(score, 5) for name, score in report.window.scores.items()},
+        }
+
+    def frames(self, report: Scored, levels: NDArray[np.uint8]) -> Message:
+        """`levels[column, bin]` are the newest columns of the report's window."""
+        return f"frames/{report.source}/", self._base(report.source, report.spec) | {
+            "start": utc_text(report.end - HOP_S),
+            "shape": levels.shape,
+            "low_hz": round(FREQS_HZ[0], 2),
+            "high_hz": FREQS_HZ[-1],
+            "data": base64.b64encode(levels.tobytes()).decode(),
         }
 
     def status(self, report: Status) -> Message:
@@ -38,7 +50,7 @@ class Composer:
             "species": call.species,
             "score": round(call.score, 5),
             "start": utc_text(call.start),
-            "model": self.model,
+            "model": call.model,
         }
         if not call.closed:
             return f"detection/{call.source}/{call.species}/", body

@@ -135,6 +135,7 @@ class Alerts(_Table):
     urls: tuple[SecretStr, ...] = ()
     cooldown_s: Annotated[float, Field(ge=0)] = 7200.0
     down_after_s: Annotated[float, Field(ge=0)] = 60.0
+    wait_for_confirmation: bool = False
 
 
 class Settings(_Table):

@@ -86,19 +86,13 @@ class Network:
     def connect(
         self, kind: int, endpoint: str, server_key: Path | None = None, **options: int
     ) -> Socket:
-        socket = self._socket(kind, _checked(endpoint), options)
+        socket = self._socket(kind, endpoint, options)
         if server_key is not None:
             if self._keys is None:
                 raise UserError("A server's key needs a key on this side too: give --key.")
             socket.curve_serverkey = public_key(server_key)
             socket.curve_publickey, socket.curve_secretkey = self._keys
-        try:
-            socket.connect(endpoint)
-        except zmq.ZMQError as error:
-            reason = zmq.strerror(error.errno or 0)
-            raise UserError(
-                f"Cannot connect to {endpoint}: {reason}. Name a host and a port."
-            ) from None
+        also_connect(socket, endpoint)
         return socket
 
     def _socket(self, kind: int, endpoint: str, options: dict[str, int]) -> Socket:
@@ -110,6 +104,20 @@ class Network:
         for name, value in (defaults | options).items():
             setattr(socket, name, value)
         return socket
+
+
+def also_connect(socket: Socket, endpoint: str) -> None:
+    try:
+        socket.connect(_checked(endpoint))
+    except zmq.ZMQError as error:
+        reason = zmq.strerror(error.errno or 0)
+        raise UserError(
+            f"Cannot connect to {endpoint}: {reason}. Name a host and a port."
+        ) from None
+
+
+def bind_publisher(network: Network, endpoint: str) -> Socket:
+    return network.bind(zmq.XPUB, endpoint, sndhwm=50_000, linger=2000, maxmsgsize=4096)
 
 
 def is_loopback(endpoint: str) -> bool:
@@ -131,6 +139,26 @@ def replay_endpoint(publish: str) -> str:
         return publish
     port = int(tcp["port"]) + _REPLAY_PORT_OFFSET
     return f"tcp://{tcp['host']}:{port if port < 65536 else port - 2 * _REPLAY_PORT_OFFSET}"
+
+
+def reachable(bound: str) -> str:
+    """Where a program on the same machine finds a socket that is bound to every address."""
+    return re.sub(r"^tcp://(0\.0\.0\.0|\*|\[::\]):", "tcp://127.0.0.1:", bound)
+
+
+def listening_socket(address: str, option: str) -> os_socket.socket:
+    """A plain TCP socket for HTTP, at the `HOST:PORT` that `option` gave."""
+    host, _, port = address.rpartition(":")
+    if not port.isdecimal() or int(port) > 65535:
+        raise UserError(f"{address!r} is not an address for {option}. Write HOST:PORT.")
+    family = os_socket.AF_INET6 if ":" in host else os_socket.AF_INET
+    try:
+        return os_socket.create_server((host.strip("[]") or "127.0.0.1", int(port)), family=family)
+    except OSError as error:
+        raise UserError(
+            f"Cannot serve on {address}: {str(error.strerror).partition(' (')[0]}. "
+            f"Stop the program that holds it, or choose another with {option}."
+        ) from None
 
 
 def _checked(endpoint: str) -> str:

@@ -1,3 +1,5 @@
+from contextlib import closing
+
 import pytest
 import torch
 from hypothesis import HealthCheck, settings
@@ -6,6 +8,7 @@ from dsp.cpu import CpuKernels
 from nets.model import load_model
 from nets.scorer import Scorer
 from tests.needs import find_corpus
+from tests.system.parts import Lab
 
 settings.register_profile(
     "seeded",
@@ -31,3 +34,10 @@ def model():
 @pytest.fixture
 def scorer(model):
     return Scorer(model, CpuKernels())
+
+
+@pytest.fixture
+def lab(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "share"))
+    with closing(Lab(tmp_path)) as lab:
+        yield lab

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -19,5 +20,6 @@ def find_corpus():
 
 
 def find_program(name):
-    path = shutil.which(name) or shutil.which(name, path="/usr/sbin")
+    places = (os.environ["PATH"], "/usr/sbin", str(Path(sys.executable).parent))
+    path = shutil.which(name, path=os.pathsep.join(places))
     return path or lacking(f"install {name}")

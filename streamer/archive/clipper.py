@@ -28,8 +28,10 @@ class ScanClipper:
         self._spec = spec
         self._writing: Future[str | None] | None = None
 
-    def add_event(self, shard: Shard, event: Event, event_id: str) -> None:
-        self._add(shard, event.channel, event_id, event.start_s - LEAD_IN_S, event.end_s + TAIL_S)
+    def add_event(self, shard: Shard, event: Event, event_id: str, start: float) -> None:
+        """`start` is the event's in the record, which for an undated file is only an offset."""
+        span_s = (event.start_s - LEAD_IN_S, event.end_s + TAIL_S)
+        self._add(shard, event.channel, event_id, *span_s, zero=start - event.start_s)
 
     def add_samples(self, shard: Shard, windows: Sequence[Window], threshold: float) -> None:
         """Audio without an event, at a station's rate, and the same on every scan."""
@@ -38,7 +40,8 @@ class ScanClipper:
             around = windows[rng.randrange(places) :][:_SAMPLE_WINDOWS]
             if all(window.scores["whale"] < threshold for window in around):
                 start_s = around[0].end_s
-                self._add(shard, around[0].channel, None, start_s, start_s + SAMPLE_S)
+                zero = shard.time_of(start_s) - start_s
+                self._add(shard, around[0].channel, None, start_s, start_s + SAMPLE_S, zero=zero)
 
     def wait(self) -> None:
         """Unlike a station, a scan can wait for the disk."""
@@ -46,7 +49,13 @@ class ScanClipper:
             self._writing.result()
 
     def _add(
-        self, shard: Shard, channel: int, event_id: str | None, start_s: float, end_s: float
+        self,
+        shard: Shard,
+        channel: int,
+        event_id: str | None,
+        start_s: float,
+        end_s: float,
+        zero: float,
     ) -> None:
         start = max(shard.read_from, round(start_s * shard.rate_hz))
         stop = round(end_s * shard.rate_hz)
@@ -58,7 +67,7 @@ class ScanClipper:
                 blocks = piece.blocks(max(start, piece.position), min(stop, piece.end))
                 parts.extend(block[:, channel - 1] for block in blocks)
         if parts := [part for part in parts if part.dtype == parts[0].dtype]:
-            source, time = shard.sources[channel - 1], shard.time_of(start / shard.rate_hz)
+            source, time = shard.sources[channel - 1], zero + start / shard.rate_hz
             clip = Clip(source, self._spec, event_id, time, shard.rate_hz, np.concatenate(parts))
             self.wait()
             self._writing = self._store.write(clip)

@@ -10,7 +10,7 @@ import numpy as np
 
 from dsp.grid import Floats
 
-_TIMESTAMP_SLACK_S = 0.015
+TIMESTAMP_SLACK_S = 0.015  # containers round timestamps; a missing frame is longer than this
 _LONGEST_HOLE_S = 60.0  # a longer jump is a new clock, not lost audio
 _RUN_UP_S = 1.0  # a frame is decoded with the help of those before it
 
@@ -78,7 +78,7 @@ class TransportStream:
             for packet in container.demux(stream):
                 seconds = (packet.duration or 0) * tick_s
                 time_s = due_s if packet.pts is None else packet.pts * tick_s
-                if due_s and time_s and _TIMESTAMP_SLACK_S < time_s - due_s < _LONGEST_HOLE_S:
+                if due_s and time_s and TIMESTAMP_SLACK_S < time_s - due_s < _LONGEST_HOLE_S:
                     position += round((time_s - due_s) * self.samplerate)
                 if length := round(seconds * self.samplerate):
                     yield position, length, packet

@@ -12,6 +12,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from dsp.grid import HOP_S
 from nets.errors import UserError
 from streamer.archive.audio import AudioFile
 from streamer.archive.times import NameReader
@@ -19,7 +20,7 @@ from streamer.names import source_name
 
 JOIN_S = 1.0
 
-_BLOCK_S = 9.8304  # 16 hops: one batch of the transform
+_BLOCK_S = 16 * HOP_S  # one batch of the transform
 _BLOCK_SAMPLES = 1 << 22
 _DATE_FOLDERS = re.compile(r"(/(19|20)\d\d([-_.]?\d{2,3}){0,3}(/[\d_.-]+)*)$")
 

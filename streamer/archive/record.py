@@ -19,7 +19,7 @@ from streamer.archive.worker import Heard
 from streamer.names import channel_names
 from streamer.settings import Hydrophone, Settings
 from streamer.store.clips import ClipStore
-from streamer.store.effort import save_setup
+from streamer.store.effort import save_card, save_setup
 from streamer.store.minutes import MinuteLog
 from streamer.store.schema import naming_damage, open_for_reading, open_for_writing
 from streamer.store.writer import Statement, Writer, upsert
@@ -43,9 +43,9 @@ class ScanRecord:
         self._model = model
         self._spec = Hydrophone(file=folder, threshold=settings.threshold, species=settings.species)
         self._writer = Writer(partial(open_for_writing, folder))
-        self._clips = ClipStore(folder, int(settings.clip_quota_gb * 1e9), self._writer)
+        self._clips = ClipStore(folder, settings, self._writer, origin="scan")
         self._clipper = ScanClipper(self._clips, self._spec) if settings.clip_quota_gb else None
-        self._put(upsert("models", name=model.name, card=model.card.model_dump_json()))
+        save_card(self._writer, model)
 
     def check(self, plan: Plan) -> None:
         """Refuse to file one site's audio under the name of another that was heard at that time."""
@@ -142,8 +142,8 @@ class ScanRecord:
         statement, values = upsert("events", station=self._station, model=self._model.name, **row)
         moved = ", ".join(f"{column} = excluded.{column}" for column in when)
         self._put((f"{statement} ON CONFLICT (id) DO UPDATE SET {moved}", values))
-        if piece.dated and self._clipper:
-            self._clipper.add_event(shard, event, event_id)
+        if self._clipper:
+            self._clipper.add_event(shard, event, event_id, start)
 
     def _put(self, statement: Statement) -> None:
         self._writer.put(object(), statement, vital=True)

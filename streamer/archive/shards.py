@@ -12,7 +12,7 @@ from streamer.archive.plan import Chain, Piece
 from streamer.names import channel_names
 
 _SHARD_HOPS = 1250
-_WARM_UP_HOPS = HISTORY + 8  # all that a score remembers, and the start of any event that is open
+WARM_UP_HOPS = HISTORY + 8  # all that a score remembers, and the start of any event that is open
 _LOOK_AHEAD_S = 6  # a window, the transform's look-ahead, and the slowest resampler's
 
 
@@ -69,8 +69,8 @@ def shards_of(chain: Chain) -> Iterator[Shard]:
         """At least `hops`, and as many as end on a sample, so that the grid is the chain's."""
         return int(math.ceil(hops / hop.denominator) * hop.denominator * hop)
 
-    size = whole_frames(max(_SHARD_HOPS / math.ceil(file.channels / 4), 4 * _WARM_UP_HOPS))
-    warm_up, look_ahead = whole_frames(_WARM_UP_HOPS), _LOOK_AHEAD_S * file.rate_hz
+    size = whole_frames(max(_SHARD_HOPS / math.ceil(file.channels / 4), 4 * WARM_UP_HOPS))
+    warm_up, look_ahead = whole_frames(WARM_UP_HOPS), _LOOK_AHEAD_S * file.rate_hz
     starts = range(0, max(1, frames - 2 * look_ahead), size)
     for start in starts:
         stop = frames if start == starts[-1] else start + size

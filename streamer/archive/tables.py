@@ -11,7 +11,7 @@ from nets.errors import UserError
 from nets.events import Event
 from nets.window import Window
 from streamer.archive.shards import Shard
-from streamer.names import utc_text
+from streamer.names import inert_path, utc_text
 
 PLACE_COLUMNS = ("file", "channel", "start_s", "end_s")
 EVENT_COLUMNS = (*PLACE_COLUMNS, "start_utc", "end_utc", "species", "score", "low_hz", "high_hz")
@@ -81,7 +81,5 @@ def event_row(shard: Shard, event: Event) -> list[Any]:
 def _place(shard: Shard, part: Window | Event) -> list[Any]:
     """In the file where it starts, so it may end past that file's end."""
     piece, into_s = shard.locate(part.start_s)
-    start_s, name = piece.first / shard.rate_hz + into_s, str(piece.file.path)
-    # A spreadsheet runs a cell that starts with one of these. With ./ it names the same file.
-    name = f"./{name}" if name.startswith(tuple("=+-@\t\r")) else name
+    start_s, name = piece.first / shard.rate_hz + into_s, inert_path(piece.file.path)
     return [name, part.channel, f"{start_s:.4f}", f"{start_s + part.end_s - part.start_s:.4f}"]

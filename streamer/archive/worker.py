@@ -14,7 +14,7 @@ from dsp.backend import Backend
 from dsp.grid import HOP_S
 from dsp.tiler import full_scale
 from nets.errors import UserError
-from nets.model import load_model
+from nets.model import load_detector
 from nets.scorer import Scorer, Stream, usable_kernels
 from nets.window import Window
 from streamer.archive.audio import HolesError
@@ -52,7 +52,7 @@ def scorer_for(job: Job) -> Scorer:
 @cache
 def _scorer(job: Job, _thread: int) -> Scorer:
     torch.set_num_threads(1)
-    model = load_model(job.model)
+    model = load_detector(job.model)
     if model.name != job.model_name:
         raise UserError(
             f"A worker has the model {model.name}, not {job.model_name}. Install the same."

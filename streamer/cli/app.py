@@ -1,6 +1,17 @@
 import typer
 
-from streamer.cli import evaluate, live, network, results, scan, setup, train
+from streamer.cli import (
+    adapt,
+    classify,
+    console,
+    evaluate,
+    live,
+    network,
+    results,
+    scan,
+    setup,
+    train,
+)
 
 app = typer.Typer(
     add_completion=False,
@@ -15,11 +26,15 @@ for command in (
     setup.keygen,
     network.send,
     network.subscribe,
+    network.proxy,
     scan.scan,
+    classify.classify,
     results.export,
     results.report,
     results.plot,
     train.train,
     evaluate.evaluate,
+    console.console,
+    adapt.adapt,
 ):
     app.command()(command)

@@ -48,7 +48,7 @@ def listen(
         if any(value != () for value in given(**context.params).values()):
             raise UserError(f"Put options after the command: whale-stream {command} --OPTION.")
         return
-    stop = o.stop_on_signals()
+    stop, reload = o.set_by_signals("SIGINT", "SIGTERM"), o.set_by_signals("SIGHUP")
     from streamer.cli.inputs import choose_inputs
     from streamer.settings import Settings, read_station_file, validated
 
@@ -69,7 +69,7 @@ def listen(
         model=model,
         threshold=threshold,
         species=species,
-        backend=backend and backend.value,
+        backend=backend,
         duration=duration,
         key=key,
         allow=allow,
@@ -77,6 +77,9 @@ def listen(
     )
     settings = validated(Settings, from_file.model_dump() | overrides)
 
-    from streamer.live.station import run_station
+    from streamer.live.station import Controls, run_station
 
-    run_station(settings, stop, required_cards)
+    def model_path() -> Path | None:
+        return model or (config and read_station_file(config).model)
+
+    run_station(settings, Controls(stop, reload, model_path), required_cards)

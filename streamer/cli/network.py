@@ -35,7 +35,7 @@ def send(
         raise UserError("Give --bind or --connect, not both.")
     if not (paths or file or device):
         raise UserError("Nothing to send. Give --device NAME, or some recordings.")
-    stop = o.stop_on_signals()
+    stop = o.set_by_signals("SIGINT", "SIGTERM")
     from streamer.cli.inputs import choose_inputs
     from streamer.sender import DEFAULT_BIND, Sender
     from streamer.settings import Settings, validated
@@ -74,3 +74,26 @@ def subscribe(
             print(
                 json.dumps({"topic": name} | body) if as_json else describe(name, body), flush=True
             )
+
+
+def proxy(
+    stations: Annotated[list[str], typer.Argument(help="Each station's --publish.")],
+    publish: Annotated[str, option("ENDPOINT", "Where to subscribe.")] = "tcp://127.0.0.1:5557",
+    key: o.Key = None,
+    allow: o.Allow = None,
+    server_key: o.ServerKey = None,
+    insecure: o.Insecure = False,
+) -> None:
+    """Gather several stations' messages at one endpoint."""
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        import zmq
+
+        from streamer.sockets import Network, Security, also_connect, bind_publisher
+
+        with Network(Security(key, allow or (), insecure)) as network:
+            first, *others = dict.fromkeys(stations)
+            upstream = network.connect(zmq.XSUB, first, server_key)
+            for station in others:
+                also_connect(upstream, station)
+            zmq.proxy(upstream, bind_publisher(network, publish))

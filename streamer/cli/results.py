@@ -1,8 +1,6 @@
-import math
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
@@ -10,9 +8,7 @@ from nets.errors import UserError
 from nets.labels import as_labels
 from streamer.cli import options as o
 from streamer.cli.options import flag, given, option
-
-if TYPE_CHECKING:
-    from streamer.results.selection import Selection
+from streamer.results.formats import ENDINGS, Format
 
 DataDir = Annotated[Path | None, option("DIR", "The record. Default: the user's data folder.")]
 Start = Annotated[str | None, typer.Option("--from", metavar="TIME", help="Such as 2027-01-31.")]
@@ -21,16 +17,6 @@ Sources = Annotated[list[str] | None, option("NAME", "Default: all.")]
 Species = Annotated[str | None, option("A,B", "Default: all.")]
 
 _LONGEST_PLOT_S = 600
-_PLOT_WARM_UP_HOPS = 56
-
-
-class Format(StrEnum):
-    csv = "csv"
-    jsonl = "jsonl"
-    raven = "raven"
-    audacity = "audacity"
-    hourly = "hourly"
-    daily = "daily"
 
 
 def export(
@@ -49,30 +35,15 @@ def export(
 ) -> None:
     """Write a record's events, or its hourly or daily presence in NOAA Makara's form."""
     from nets.atomic import replacing
-    from streamer.results import events, makara
-    from streamer.results.selection import reading
+    from streamer.results.export import write_export
+    from streamer.results.makara import Codes
+    from streamer.results.selection import parse_selection
 
-    kind = kind or _format_of(out)
-    selection = replace(_selection(start, end, source, species), min_score=min_score)
+    kind, folder = kind or _format_of(out), _folder(data_dir, out)
+    selection = replace(parse_selection(start, end, source, species), min_score=min_score)
     selection = replace(selection, verdicts=as_labels(verdict) or selection.verdicts)
-    writers = {
-        Format.csv: events.write_csv,
-        Format.jsonl: events.write_json_lines,
-        Format.raven: events.write_raven,
-        Format.audacity: events.write_audacity,
-    }
-    if kind not in writers and not organization:
-        raise UserError("Makara's form needs your organization's code. Give --organization.")
-    with reading(_folder(data_dir, out)) as database:
-        selection.check(database)
-        with replacing(out, "w", encoding="utf-8", newline="") as file:
-            if kind in writers:
-                writers[kind](database, selection, file)
-            else:
-                form = makara.Form(
-                    24 if kind == Format.daily else 1, str(organization), deployment, analysis
-                )
-                makara.write_presence(database, selection, form, file)
+    with replacing(out, "w", encoding="utf-8", newline="") as file:
+        write_export(folder, selection, kind, Codes(organization, deployment, analysis), file)
 
 
 def report(
@@ -89,12 +60,10 @@ def report(
     from streamer.results import seasons
     from streamer.results.history import read_histories
     from streamer.results.report import render
-    from streamer.results.selection import reading
+    from streamer.results.selection import parse_selection, reading
 
-    chosen, selection = (
-        seasons.parse_seasons(season or seasons.DEFAULT),
-        _selection(start, end, source, species),
-    )
+    chosen = seasons.parse_seasons(season or seasons.DEFAULT)
+    selection = parse_selection(start, end, source, species)
     with reading(_folder(data_dir, out)) as database, replacing(out, "w", encoding="utf-8") as file:
         selection.check(database)
         file.write(render(read_histories(database, selection), selection.species, chosen))
@@ -107,7 +76,7 @@ def plot(
     start: Annotated[float, option("SECONDS", "Where to start.", min=0)] = 0,
     seconds: Annotated[float, option("N", "How much to show.", min=0.1, max=_LONGEST_PLOT_S)] = 60,
     channel: Annotated[int, option("N", "Counted from 1.", min=1)] = 1,
-    compare: Annotated[bool, flag("--compare", "Add the fixed SWT and the STFT.")] = False,
+    compare: Annotated[bool, flag("--compare", "Add and measure the other transforms.")] = False,
     model: o.ModelPath = None,
     threshold: o.Threshold = None,
     species: o.Species = None,
@@ -129,10 +98,11 @@ def plot(
     from nets.model import load_model
     from nets.naming import Namer
     from nets.scorer import Scorer
+    from streamer.archive.shards import WARM_UP_HOPS
     from streamer.results.plot import Plot
 
     loaded = load_model(model)
-    first_s = max(0, start // HOP_S - _PLOT_WARM_UP_HOPS) * HOP_S  # so that scores are `scan`'s
+    first_s = max(0, start // HOP_S - WARM_UP_HOPS) * HOP_S  # so that scores are `scan`'s
     end_s = min(audio.seconds, start + seconds)
     figure = Plot(audio.read_channel(channel, first_s, end_s), audio.rate_hz, first_s, start).draw(
         ascii(file.name)[1:-1] if not file.name.isprintable() else file.name,
@@ -147,11 +117,11 @@ def plot(
 
 
 def _format_of(out: Path) -> Format:
-    endings = {".csv": Format.csv, ".jsonl": Format.jsonl, ".selections.txt": Format.raven}
-    for ending, kind in endings.items():
-        if out.name.lower().endswith(ending):
+    for kind in sorted(ENDINGS, key=lambda kind: -len(ENDINGS[kind])):
+        if out.name.lower().endswith(ENDINGS[kind]):
             return kind
-    raise UserError(f"Give --format ({', '.join(Format)}), or end --out in {', '.join(endings)}.")
+    endings = ", ".join(ENDINGS.values())
+    raise UserError(f"Give --format ({', '.join(ENDINGS)}), or end --out in {endings}.")
 
 
 def _folder(data_dir: Path | None, out: Path) -> Path:
@@ -161,13 +131,3 @@ def _folder(data_dir: Path | None, out: Path) -> Path:
     if out.name.startswith(DATABASE):
         raise UserError(f"{out} is named like the record itself. Name another file.")
     return Settings(data_dir=data_dir).data_folder
-
-
-def _selection(
-    start: str | None, end: str | None, sources: list[str] | None, species: str | None
-) -> "Selection":
-    from streamer.results.selection import Selection, parse_time
-
-    times = (parse_time(start) if start else -math.inf, parse_time(end) if end else math.inf)
-    names = tuple(name.strip() for text in sources or () for name in text.split(","))
-    return Selection(*times, names, as_labels(species))

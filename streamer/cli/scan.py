@@ -43,7 +43,7 @@ def scan(
     from streamer.settings import Settings, validated
 
     choices = given(threshold=threshold, species=species, clip_quota_gb=clip_quota_gb)
-    settings = validated(Settings, choices | given(backend=backend and backend.value))
+    settings = validated(Settings, choices | given(backend=backend))
     _check_tables(out, scores)
     names = NameReader(
         compile_pattern(time_pattern) if time_pattern else None,
@@ -52,7 +52,7 @@ def scan(
     plan = make_plan(find_audio(paths), names, name)
     _announce(plan)
 
-    from nets.model import load_model
+    from nets.model import load_detector
     from streamer.archive.engines import cluster_engine, local_engine
     from streamer.archive.record import ScanRecord
     from streamer.archive.scan import Request, Scan
@@ -60,7 +60,7 @@ def scan(
     from streamer.cli.progress import show_progress
     from streamer.store.record import locked
 
-    loaded = load_model(model)
+    loaded = load_detector(model)
     job = Job(model and model.resolve(), loaded.name, settings.backend, data_dir is not None)
     chosen = loaded.card.threshold_or(threshold)
     request = Request(chosen, settings.species, out, scores, data_dir)

@@ -34,7 +34,7 @@ class Announcer:
 
     def add(self, call: Call) -> None:
         clip = None
-        if self._record is not None and call.clip is not None and self._record.keeps(call.spec):
+        if self._record is not None and call.clip is not None and self._keeps(call):
             clip = self._record.clips.write(call.clip)
             clip.add_done_callback(lambda _: self._wake())
         deadline = time.monotonic() + _CLIP_WAIT_S
@@ -55,11 +55,12 @@ class Announcer:
                 held.add(each.call.source)
         self._waiting = waiting
 
-        record = self._record
-        kept = [each for each in ready if record is not None and record.keeps(each.call.spec)]
-        stored = record is not None and bool(kept) and record.store(kept)
+        kept = [each for each in ready if self._keeps(each.call)]
+        stored = self._record is not None and bool(kept) and self._record.store(kept)
         for announcement in ready:
-            is_kept = record is not None and record.keeps(announcement.call.spec)
-            yield announcement.marked(stored=stored and is_kept)
-        if record is not None:
-            yield from record.alarms()
+            yield announcement.marked(stored=stored and self._keeps(announcement.call))
+        if self._record is not None:
+            yield from self._record.alarms()
+
+    def _keeps(self, call: Call) -> bool:
+        return self._record is not None and self._record.keeps(call.spec)

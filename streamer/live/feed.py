@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from streamer.live.clock import SystemClocks
 from streamer.live.ring import Ring
 from streamer.settings import Hydrophone
-from streamer.sources.base import Block
+from streamer.sources.base import Block, Rejection
 
 RING_S = 18  # up to 7 for the lead-in and windows in progress; the rest is backlog
 
@@ -94,7 +94,7 @@ class Feed:
         by_index = block.run is None or self.is_quiet(now)
         return ahead_s > now - self.last_arrival + _LONGEST_JUMP_S or (went_back and by_index)
 
-    def put(self, block: Block, *, starts_run: bool) -> str | None:
+    def put(self, block: Block, *, starts_run: bool) -> Rejection | None:
         """Copy a block into the ring. Returns the reason if it is dropped instead."""
         now = self._clocks.monotonic()
         if starts_run:

@@ -8,7 +8,7 @@ from streamer.limits import MAX_STATION_CHANNELS, MAX_STATION_RING_BYTES
 from streamer.live.clock import SystemClocks
 from streamer.live.feed import Feed, ring_bytes
 from streamer.settings import Hydrophone
-from streamer.sources.base import Block
+from streamer.sources.base import Block, Rejection
 
 
 class Inbox:
@@ -34,7 +34,7 @@ class Inbox:
             due, self._due = self._due, set()
         return due
 
-    def put(self, block: Block, receiver: "InboxReceiver") -> str | None:
+    def put(self, block: Block, receiver: "InboxReceiver") -> Rejection | None:
         """Returns the reason if the block is dropped."""
         with self._lock:
             feed = self.feeds.get(block.name)
@@ -87,5 +87,5 @@ class InboxReceiver:
         if reason := self.inbox.put(block, self):
             self.reject(reason)
 
-    def reject(self, reason: str) -> None:
+    def reject(self, reason: Rejection) -> None:
         self.inbox.on_reject(reason)

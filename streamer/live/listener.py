@@ -6,11 +6,10 @@ from collections.abc import Iterator
 from nets.scorer import Scorer
 from streamer.live.clock import SampleClock, SystemClocks
 from streamer.live.feed import Chunk, Feed, Run
-from streamer.live.reports import Gone, Lost, Report, State, Status
+from streamer.live.reports import STATUS_EVERY_S, Gone, Lost, Report, State, Status
 from streamer.live.stretch import Stretch
 from streamer.names import channel_names
 
-STATUS_EVERY_S = 5.0
 LAGGING_S = 1.0
 MAX_BACKLOG_S = 8.0
 
@@ -88,13 +87,18 @@ class Listener:
         if stretch is None:
             return
         self._gap_reason = reason
-        if stretch.seconds < _SHORTEST_STRETCH_S and reason not in ("stopped", "down"):
+        if stretch.seconds < _SHORTEST_STRETCH_S and reason not in ("stopped", "down", "model"):
             self._scraps_since = min(self._scraps_since, self._clocks.monotonic())
             self._scorer.discard(stretch.stream)
             yield from self._lose("fragment", stretch.seconds)
         else:
             yield from stretch.finish(self._scorer, self._clocks.monotonic())
         self.feed.release(stretch.run, stretch.end_position)
+
+    def use(self, scorer: Scorer) -> Iterator[Report]:
+        """The old model scores up to the last sample so far, and the new one goes on from there."""
+        yield from self.end_stretch("model")
+        self._scorer = scorer
 
     def gone(self) -> list[Report]:
         return [Gone(source) for source in self._sources]

@@ -8,7 +8,7 @@ from streamer.live.announcer import Announcer
 from streamer.live.feed import Feed
 from streamer.live.inbox import Inbox
 from streamer.live.listener import Listener
-from streamer.live.reports import Call, Report, Sink
+from streamer.live.reports import Call, NewModel, Report, Sink
 
 CHECK_EVERY_S = 0.25
 EXPIRY_S = 600.0
@@ -23,6 +23,7 @@ class Loop:
         sinks: Sequence[Sink],
         on_stage: Callable[[str, float], None],
         expiry_s: float = EXPIRY_S,
+        is_watched: Callable[[str], bool] = lambda source: False,
     ) -> None:
         self._inbox = inbox
         self._scorer = scorer
@@ -30,6 +31,7 @@ class Loop:
         self._sinks = sinks
         self._on_stage = on_stage
         self._expiry_s = expiry_s
+        self._is_watched = is_watched
         self._listeners: dict[Feed, Listener] = {}
         self._holding: set[Listener] = set()
         self._check_at = 0.0
@@ -55,6 +57,12 @@ class Loop:
             self._check(now)
         self.deliver(self._announcer.announce())
 
+    def use(self, scorer: Scorer) -> None:
+        for listener in self._listeners.values():
+            self.deliver(listener.use(scorer))
+        self._scorer = scorer
+        self.deliver([NewModel(scorer.model.name, scorer.model.card)])
+
     def finish(self) -> None:
         """Score what is left, and close every open event."""
         self.turn(finishing=True)
@@ -79,5 +87,7 @@ class Loop:
         for feed in list(self._inbox.feeds.values()):
             listener = self._listener(feed)
             self.deliver(listener.check())
+            if stretch := listener.stretch:
+                stretch.stream.watched = any(self._is_watched(c.source) for c in stretch.channels)
             if self._inbox.expire(feed, now - self._expiry_s):
                 self.deliver(self._listeners.pop(feed).gone())

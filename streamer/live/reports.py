@@ -5,8 +5,11 @@ from typing import Any, Literal, Protocol
 
 from numpy.typing import NDArray
 
+from nets.card import Card
 from nets.window import Window
 from streamer.settings import Hydrophone
+
+STATUS_EVERY_S = 5.0
 
 State = Literal["up", "down", "silent", "clipping", "lagging"]
 
@@ -50,6 +53,7 @@ class Call:
     end: float
     low_hz: float
     high_hz: float
+    model: str
     sounded: float = 0.0  # when the deciding window ended, on the monotonic clock
     clip: Clip | None = None
 
@@ -97,7 +101,15 @@ class Alarm:
     fault: str | None  # none once it has recovered
 
 
-Report = Scored | Clip | Call | Announcement | Status | Lost | Gone | Alarm
+@dataclass(frozen=True)
+class NewModel:
+    """Later windows are this model's."""
+
+    name: str
+    card: Card
+
+
+Report = NewModel | Scored | Clip | Call | Announcement | Status | Lost | Gone | Alarm
 
 
 class Sink(Protocol):

@@ -2,42 +2,57 @@
 
 import math
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from contextlib import ExitStack, closing
+from dataclasses import dataclass
 from functools import partial
+from pathlib import Path
 from threading import Event, Thread
 
 import torch
 import zmq
 
-from nets.model import load_model
+from nets.model import Model, load_detector
 from nets.naming import Namer
 from nets.scorer import Scorer, usable_kernels
 from streamer.live.announcer import Announcer
 from streamer.live.clock import SystemClocks
 from streamer.live.inbox import Inbox
 from streamer.live.loop import CHECK_EVERY_S, EXPIRY_S, Loop
-from streamer.live.reports import Sink
+from streamer.live.reloader import Reloader
+from streamer.live.reports import NewModel, Sink
 from streamer.messages import Composer
 from streamer.names import channel_names
 from streamer.outputs.alerts import Alerter
+from streamer.outputs.confirmations import Confirmations
+from streamer.outputs.frames import FramePublisher
 from streamer.outputs.http import serve_metrics
 from streamer.outputs.metrics import Metrics
 from streamer.outputs.outbox import Outbox, alert_targets
-from streamer.outputs.publisher import Publisher, bind_publisher
+from streamer.outputs.publisher import Publisher
+from streamer.outputs.systemd import Watchdog
 from streamer.outputs.terminal import open_terminal
 from streamer.settings import Hydrophone, Settings
-from streamer.sockets import Network, replay_endpoint
+from streamer.sockets import Network, bind_publisher, replay_endpoint
 from streamer.sources.opening import open_sources
 from streamer.store.record import Record, locked
 from streamer.store.replay import ReplayServer
 from streamer.workers import Workers
 
 
-def run_station(settings: Settings, stop: Event, required_cards: Collection[str] = ()) -> None:
+@dataclass(frozen=True)
+class Controls:
+    stop: Event
+    reload: Event
+    model_path: Callable[[], Path | None]  # as the options and the station file now give it
+
+
+def run_station(
+    settings: Settings, controls: Controls, required_cards: Collection[str] = ()
+) -> None:
     """Run until `stop` is set, the duration is over, or every source has ended."""
     with ExitStack() as stack:
-        _Station(settings, required_cards, stack).run(stop)
+        _Station(settings, required_cards, stack).run(controls)
 
 
 class _Station:
@@ -47,37 +62,53 @@ class _Station:
         self, settings: Settings, required_cards: Collection[str], stack: ExitStack
     ) -> None:
         self._settings = settings
+        self._inputs = settings.inputs()
         self._stack = stack
         self._clocks = SystemClocks()
         self._metrics = Metrics(self._clocks)
         self._network = stack.enter_context(Network(settings.security))
         socket = bind_publisher(self._network, settings.publish)
         stack.enter_context(serve_metrics(settings.metrics, self._metrics))
-        self._sources = open_sources(settings.inputs(), self._network, required_cards)
-        self._model = load_model(settings.model)
-        for spec in settings.inputs():
-            Namer(self._model.card, spec.species)
+        self._sources = open_sources(self._inputs, self._network, required_cards)
+        model = self._load(settings.model)
 
-        composer = Composer(settings.station, self._model.name)
+        composer = Composer(settings.station)
         self._sinks: list[Sink] = [Publisher(socket, composer), self._metrics]
-        self._record, self._replay = self._open_record()
-        scorer = self._warm_scorer()
+        self._jobs: list[Callable[[Event], None]] = []  # each to have a thread
+        self._record = self._open_record(model)
+        torch.set_num_threads(1)  # batches are small, and a pool's idle threads spin
+        self._kernels = usable_kernels(settings.backend)
+        scorer = self._warm_scorer(model)
+        self._metrics.describe(settings.station, self._kernels.name, settings.record_dir)
+        self._metrics.handle(NewModel(model.name, model.card))
+
         title = f"{settings.station}: publishing on {socket.getsockopt_string(zmq.LAST_ENDPOINT)}"
-        self._sinks.append(
-            stack.enter_context(open_terminal(f"{title}, metrics on {settings.metrics}"))
-        )
+        terminal = stack.enter_context(open_terminal(f"{title}, metrics on {settings.metrics}"))
+        self._frames = FramePublisher(socket, composer)
+        self._sinks += [terminal, self._frames]
         self._inbox = Inbox(self._clocks, self._metrics.reject)
-        announcer = Announcer(composer, self._record, self._inbox.awake.set)
-        expiry_s = max(EXPIRY_S, 2 * settings.alerts.down_after_s)  # not before its alert
         self._loop = Loop(
-            self._inbox, scorer, announcer, self._sinks, self._metrics.stage, expiry_s
+            self._inbox,
+            scorer,
+            Announcer(composer, self._record, self._inbox.awake.set),
+            self._sinks,
+            self._metrics.stage,
+            max(EXPIRY_S, 2 * settings.alerts.down_after_s),  # not before its alert
+            self._frames.is_watched,
         )
 
-    def run(self, stop: Event) -> None:
+    def run(self, controls: Controls) -> None:
+        stop, watchdog = controls.stop, Watchdog()
+        reloader = Reloader(
+            controls.reload,
+            lambda: self._warm_scorer(self._load(controls.model_path())),
+            self._metrics.reloaded,
+        )
         workers = self._stack.enter_context(Workers(stop))
-        if self._record is not None and self._replay is not None:
+        if self._record is not None:
             self._loop.deliver(self._record.close_interrupted())
-            workers.start(self._replay.run)
+        for job in (*self._jobs, reloader.run):
+            workers.start(job)
         threads = self._start_sources(workers)
         end = time.monotonic() + (self._settings.duration or math.inf)
         try:
@@ -86,42 +117,49 @@ class _Station:
             ):
                 self._inbox.awake.wait(CHECK_EVERY_S)
                 self._inbox.awake.clear()
+                began = time.perf_counter()
                 self._loop.turn()
-                self._metrics.turned()
+                self._metrics.turned(time.perf_counter() - began)
+                watchdog.feed()
+                self._frames.read_subscriptions()
+                for scorer in reloader.take():
+                    self._loop.use(scorer)
         finally:
             self._inbox.close()
             workers.join()
         self._loop.finish()
 
-    def _open_record(self) -> tuple[Record | None, ReplayServer | None]:
-        settings, folder, keep = (
-            self._settings,
-            self._settings.record_dir,
-            self._stack.enter_context,
-        )
-        if folder is None:
-            return None, None
+    def _load(self, path: Path | None) -> Model:
+        model = load_detector(path)
+        for spec in self._inputs:
+            Namer(model.card, spec.species)
+        return model
+
+    def _open_record(self, model: Model) -> Record | None:
+        settings, keep = self._settings, self._stack.enter_context
+        if (folder := settings.record_dir) is None:
+            return None
         targets = alert_targets(settings.alerts.urls)
         keep(locked(folder))
-        replay = ReplayServer(
-            self._network, settings.replay or replay_endpoint(settings.publish), folder
-        )
-        record = keep(closing(Record(folder, settings, self._model, self._clocks.wall())))
+        endpoint = settings.replay or replay_endpoint(settings.publish)
+        self._jobs.append(ReplayServer(self._network, endpoint, folder).run)
+        record = keep(closing(Record(folder, settings, model, self._clocks.wall())))
         self._sinks.append(record)
         if targets and any(spec.is_live for spec in settings.hydrophone):
-            outbox = keep(closing(Outbox(targets, record)))
-            self._sinks.append(Alerter(settings, record, outbox, self._clocks))
-        return record, replay
+            alerter = Alerter(
+                settings, record, keep(closing(Outbox(targets, record))), self._clocks
+            )
+            self._sinks.append(alerter)
+            if settings.alerts.wait_for_confirmation:
+                self._jobs.append(
+                    Confirmations(record, alerter.tell_of_call, self._clocks.wall).run
+                )
+        return record
 
-    def _warm_scorer(self) -> Scorer:
-        settings = self._settings
-        torch.set_num_threads(1)  # batches are small, and a pool's idle threads spin
-        scorer = Scorer(self._model, usable_kernels(settings.backend))
+    def _warm_scorer(self, model: Model) -> Scorer:
+        scorer = Scorer(model, self._kernels)
         scorer.warm_up()
         scorer.on_stage = self._metrics.stage
-        self._metrics.describe(
-            settings.station, self._model.name, scorer.kernels.name, settings.record_dir
-        )
         return scorer
 
     def _start_sources(self, workers: Workers) -> Sequence[Thread]:

@@ -77,6 +77,7 @@ class Stretch:
             for row, source in enumerate(channel_names(str(spec.name), self.run.channels))
         ]
         self._spec = spec
+        self._model = scorer.model.name
         self._clock = clock
         self._first_index = first.index
         self._arrivals: deque[_Arrival] = deque()
@@ -173,7 +174,7 @@ class Stretch:
         times = (start, start + event.end_s - event.start_s)
         what = (event_id, event.closed, event.species, event.score)
         band = (event.low_hz, event.high_hz)
-        return Call(channel.source, self._spec, *what, *times, *band, sounded, clip)
+        return Call(channel.source, self._spec, *what, *times, *band, self._model, sounded, clip)
 
     def _clip(self, channel: _Channel, take: Take, event_id: str | None, seconds: float) -> Clip:
         samples = take.samples(round(seconds * self.run.rate_hz))

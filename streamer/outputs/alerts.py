@@ -4,7 +4,7 @@ import math
 
 from nets.labels import UNIDENTIFIED
 from streamer.live.clock import SystemClocks
-from streamer.live.reports import Alarm, Announcement, Call, Gone, Report, Status
+from streamer.live.reports import Alarm, Announcement, Gone, Report, Status
 from streamer.names import utc_text
 from streamer.outputs.outbox import Outbox
 from streamer.settings import Settings
@@ -30,7 +30,8 @@ class Alerter:
     def handle(self, report: Report) -> None:
         match report:
             case Announcement(call=call) if call.spec.is_live and "interrupted" not in report.body:
-                self._call(call)
+                if not self._rules.wait_for_confirmation:
+                    self.tell_of_call(call.source, call.species, call.start, call.score, call.id)
             case Status(spec=spec) if spec.is_live:
                 self._status(report)
                 self._storage()
@@ -41,13 +42,15 @@ class Alerter:
             case Gone(source=source):
                 self._deaf_since.pop(source, None)
 
-    def _call(self, call: Call) -> None:
+    def tell_of_call(
+        self, source: str, species: str, start: float, score: float, event_id: str
+    ) -> None:
         """A name is news after an unidentified call. The reverse is not."""
-        any_whale = f"call/{call.source}/{UNIDENTIFIED}"
-        title = f"{call.species.replace('_', ' ').capitalize()} call on {call.source}"
-        text = f"Heard at {utc_text(call.start, 'seconds')}, with a score of {call.score:.2f}."
-        if self._tell(f"call/{call.source}/{call.species}", title, f"{text} Event {call.id}."):
-            self._start_cooldown(any_whale)
+        title = f"{species.replace('_', ' ').capitalize()} call on {source}"
+        text = f"Heard at {utc_text(start, 'seconds')}, with a score of {score:.2f}"
+        text += ", and confirmed" if self._rules.wait_for_confirmation else ""
+        if self._tell(f"call/{source}/{species}", title, f"{text}. Event {event_id}."):
+            self._start_cooldown(f"call/{source}/{UNIDENTIFIED}")
 
     def _status(self, status: Status) -> None:
         if status.state not in ("down", "silent"):

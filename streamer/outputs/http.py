@@ -1,6 +1,5 @@
 """The HTTP server for `/metrics`, `/healthz` and `/livez`."""
 
-import socket
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler
@@ -11,16 +10,12 @@ from typing import Any
 from prometheus_client import generate_latest
 from prometheus_client.exposition import CONTENT_TYPE_PLAIN_0_0_4
 
-from nets.errors import UserError
 from streamer.outputs.metrics import Metrics
+from streamer.sockets import listening_socket
 
 
 @contextmanager
 def serve_metrics(address: str, metrics: Metrics) -> Iterator[None]:
-    host, _, port = address.rpartition(":")
-    if not port.isdecimal() or int(port) > 65535:
-        raise UserError(f"{address!r} is not an address for metrics. Write HOST:PORT.")
-
     class Handler(BaseHTTPRequestHandler):
         timeout = 10
 
@@ -36,17 +31,11 @@ def serve_metrics(address: str, metrics: Metrics) -> Iterator[None]:
         def log_message(self, *_: Any) -> None:
             pass
 
-    class Server(ThreadingTCPServer):  # `HTTPServer` would stall on a DNS lookup when offline
-        address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
-        allow_reuse_address = daemon_threads = True
-
-    try:
-        server = Server((host.strip("[]") or "127.0.0.1", int(port)), Handler)
-    except OSError as error:
-        raise UserError(
-            f"Cannot serve metrics on {address}: {error.strerror}. "
-            "Stop the program that holds it, or choose another with --metrics."
-        ) from None
+    listener = listening_socket(address, "--metrics")
+    # `HTTPServer` would stall on a DNS lookup when offline.
+    server = ThreadingTCPServer(listener.getsockname(), Handler, bind_and_activate=False)
+    server.socket.close()
+    server.socket, server.daemon_threads = listener, True
     with server:
         Thread(target=server.serve_forever, args=(0.2,), name="metrics", daemon=True).start()
         try:

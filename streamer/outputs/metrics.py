@@ -4,17 +4,29 @@ import math
 import shutil
 from importlib.metadata import version
 from pathlib import Path
+from typing import get_args
 
 import prometheus_client
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, ProcessCollector
 
+from nets.labels import UNIDENTIFIED
 from streamer.live.clock import SystemClocks
-from streamer.live.reports import Alarm, Announcement, Gone, Lost, Report, Scored, Status
+from streamer.live.reports import (
+    Alarm,
+    Announcement,
+    Gone,
+    Lost,
+    NewModel,
+    Report,
+    Scored,
+    State,
+    Status,
+)
+from streamer.sources.base import Rejection
 
 _LATENCY_BUCKETS = (0.001, 0.0025, 0.005, 0.0075, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 2.5, 10)
 _DELAY_BUCKETS = (0.3, 0.4, 0.45, 0.5, 0.55, 0.6, 0.75, 1, 1.5, 2.5, 5, 10)
 _STAGE_BUCKETS = (0.0001, 0.00025, 0.0005, *_LATENCY_BUCKETS)
-_STATES = ("up", "down", "silent", "clipping", "lagging")
 _STALE_WINDOW_S = 60.0  # a backstop: an outage makes a source `down` far sooner
 _STALE_LOOP_S = 15.0
 
@@ -25,6 +37,8 @@ class Metrics:
         self.registry = registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         self._clocks = clocks
+        self._about: dict[str, str] = {}
+        self._species: tuple[str, ...] = ()
         self._turned_at = -math.inf
         self._scored_at: dict[str, float] = {}
         self._by_source: list[Counter | Gauge] = []
@@ -34,12 +48,14 @@ class Metrics:
 
         def counter(name: str, text: str, *labels: str) -> Counter:
             metric = Counter(name, text, labels, "whale_stream", registry=registry)
-            self._by_source += [metric] * ("source" in labels)
+            if "source" in labels:
+                self._by_source.append(metric)
             return metric
 
         def gauge(name: str, text: str, *labels: str) -> Gauge:
             metric = Gauge(name, text, labels, "whale_stream", registry=registry)
-            self._by_source += [metric] * ("source" in labels)
+            if "source" in labels:
+                self._by_source.append(metric)
             return metric
 
         self._latency = histogram(
@@ -53,10 +69,13 @@ class Metrics:
             _DELAY_BUCKETS,
         )
         self._stages = histogram("stage_seconds", "Time of one batch.", _STAGE_BUCKETS, "stage")
+        self._busy = counter("busy_seconds", "Time that the scoring loop spent working.")
         self._windows = counter("windows", "Windows scored.", "source")
         self._detections = counter("detections", "Events opened.", "source", "species")
         self._lost = counter("lost_audio_seconds", "Audio never scored.", "source", "reason")
         self._rejected = counter("rejected_messages", "Audio messages dropped.", "reason")
+        for reason in get_args(Rejection):
+            self._rejected.labels(reason)
         self._up = gauge("source_up", "1 while audio arrives.", "source")
         self._state = gauge("source_state", "1 for the current state.", "source", "state")
         self._backlog = gauge("backlog_seconds", "How long audio waits to be scored.", "source")
@@ -64,12 +83,14 @@ class Metrics:
         self._level = gauge("input_level_dbfs", "RMS level of the input.", "source")
         self._storage = gauge("storage_ok", "0 while a part of the record fails.", "part")
         self._disk_free = gauge("disk_free_bytes", "Free space under the record.", "path")
+        self._reload = gauge("model_reload_ok", "0 if the last SIGHUP's model was refused.")
+        self._reload.set(1)
         self._build = gauge(
             "build_info", "What is running.", "station", "version", "model", "backend"
         )
 
-    def describe(self, station: str, model: str, backend: str, folder: Path | None) -> None:
-        self._build.labels(station, version("whale-stream"), model, backend).set(1)
+    def describe(self, station: str, backend: str, folder: Path | None) -> None:
+        self._about = {"station": station, "version": version("whale-stream"), "backend": backend}
         if folder is not None:
             self._disk_free.labels(str(folder)).set_function(lambda: _free_bytes(folder))
             for part in ("database", "clips"):
@@ -83,10 +104,14 @@ class Metrics:
 
     def stage(self, stage: str, seconds: float) -> None:
         self._stages.labels(stage).observe(seconds)
-        self.turned()
-
-    def turned(self) -> None:
         self._turned_at = self._clocks.monotonic()
+
+    def turned(self, busy_s: float = 0.0) -> None:
+        self._busy.inc(busy_s)
+        self._turned_at = self._clocks.monotonic()
+
+    def reloaded(self, ok: bool) -> None:
+        self._reload.set(ok)
 
     def reject(self, reason: str) -> None:
         self._rejected.labels(reason).inc()
@@ -117,6 +142,10 @@ class Metrics:
                 self._lost.labels(source, reason).inc(seconds)
             case Alarm(part=part, fault=fault):
                 self._storage.labels(part).set(fault is None)
+            case NewModel(name=name, card=card) if self._about:
+                self._species = (*card.species, UNIDENTIFIED)
+                self._build.clear()
+                self._build.labels(model=name, **self._about).set(1)
             case Gone(source=source):
                 self._scored_at.pop(source, None)
                 for metric in self._by_source:
@@ -130,9 +159,12 @@ class Metrics:
         if status.state == "down":
             self._scored_at[status.source] = -math.inf
         self._up.labels(status.source).set(status.state != "down")
-        for state in _STATES:
+        for state in get_args(State):
             self._state.labels(status.source, state).set(state == status.state)
-        for reason in ("gap", "overrun", "shed", "down"):  # so that rate() sees the first loss
+        # A counter must be seen at zero, or increase() misses its first count.
+        for species in self._species:
+            self._detections.labels(status.source, species)
+        for reason in ("gap", "overrun", "shed", "down"):
             self._lost.labels(status.source, reason)
 
 

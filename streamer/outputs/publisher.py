@@ -1,14 +1,8 @@
 """Reports as ZeroMQ messages."""
 
-import zmq
-
 from streamer.live.reports import Announcement, Report, Scored, Status
 from streamer.messages import Composer, to_frames
-from streamer.sockets import Network, Socket
-
-
-def bind_publisher(network: Network, endpoint: str) -> Socket:
-    return network.bind(zmq.PUB, endpoint, sndhwm=50_000, linger=2000, maxmsgsize=4096)
+from streamer.sockets import Socket
 
 
 class Publisher:

@@ -17,7 +17,7 @@ from rich.table import Table
 from rich.text import Text
 
 from streamer.lines import describe
-from streamer.live.reports import Alarm, Announcement, Gone, Report, Scored, Sink, Status
+from streamer.live.reports import Alarm, Announcement, Gone, NewModel, Report, Scored, Sink, Status
 
 _COLOURS = {"up": "green", "down": "bold red", "starting": "dim"}
 _LATEST = 10
@@ -71,6 +71,8 @@ class _Dashboard:
                 self._latest.appendleft(describe(report.topic, report.body))
             case Alarm():
                 self._alarms[report.part] = report.fault
+            case NewModel():
+                self._latest.appendleft(f"now scoring with {report.name}")
             case Gone():
                 self._rows.pop(report.source, None)
 
@@ -115,6 +117,8 @@ class _Lines:
                     self._queue.put_nowait((1, describe(report.topic, report.body)))
                 case Status(changed=True):
                     self._queue.put_nowait((2, f"{report.source} is {report.state}"))
+                case NewModel():
+                    self._queue.put_nowait((2, f"now scoring with {report.name}"))
                 case Alarm(part=part, fault=fault):
                     news = f"not storing ({part}): {fault}" if fault else f"storing again ({part})"
                     self._queue.put_nowait((2, f"ALARM: {news}"))

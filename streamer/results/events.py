@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from typing import IO, Any
 
 from nets.errors import UserError
+from streamer.names import inert_path
 from streamer.results.selection import Selection
 
 
@@ -28,7 +29,7 @@ _RAVEN_COLUMNS = (
     "Selection\tView\tChannel\tBegin Time (s)\tEnd Time (s)\tLow Freq (Hz)\tHigh Freq (Hz)\t"
     "Annotation\tScore\tVerdict\tSource\tBegin UTC"
 )
-_TEXT = {"station", "source", "species", "model", "file"}
+_TEXT = {"station", "source", "species", "model", "file", "note"}
 _COLUMNS = {
     "v": "1",
     "station": "station",
@@ -44,6 +45,7 @@ _COLUMNS = {
     "model": "model",
     "clip": "clip",
     "verdict": "verdict",
+    "note": "note",
     "origin": "origin",
     "file": "file",
     "channel": "channel",
@@ -131,8 +133,7 @@ def _on_timeline(
     before_s = 0.0
     for file_id, path, file_s in database.execute(query, values):
         text = "".join(letter if letter.isprintable() else "?" for letter in path)
-        name = text.rpartition("/")[2]
-        name = f"./{name}" if name.startswith(tuple("=+-@")) else name
+        name = inert_path(text.rpartition("/")[2])
         for offset_s, seconds, low, high, *rest in database.execute(
             in_file, [file_id, *event_values]
         ):

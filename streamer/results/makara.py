@@ -14,7 +14,7 @@ from streamer.names import utc_text
 from streamer.results.effort import HOUR_S, read_effort
 from streamer.results.selection import DATED, Selection, floor_sql
 
-CODES = {  # the sound source and the call type
+SPECIES_CODES = {  # the sound source and the call type
     "bowhead": ("BOWH", "BOWH_MIX"),
     "humpback": ("HUWH", "HUWH_MIX"),
     "right_whale": ("RIWH", "RW_MIX"),
@@ -37,21 +37,23 @@ _COLUMNS = (
 
 
 @dataclass(frozen=True)
-class Form:
-    hours: int  # in a row
-    organization: str
-    deployment: str | None  # by default, each source's name
-    analysis: str
+class Codes:
+    organization: str | None
+    deployment: str | None = None  # by default, each source's name
+    analysis: str = "WHALE_STREAM"
 
 
 def write_presence(
-    database: sqlite3.Connection, selection: Selection, form: Form, file: IO[str]
+    database: sqlite3.Connection, selection: Selection, hours: int, form: Codes, file: IO[str]
 ) -> None:
+    """A row for every so many `hours`."""
+    if not form.organization:
+        raise UserError("Makara's form needs your organization's code. Give --organization.")
     if selection.min_score or selection.verdicts != Selection().verdicts:
         raise UserError(
             "Presence cannot be filtered by score or verdict: that would make absences."
         )
-    period_s = form.hours * HOUR_S
+    period_s = hours * HOUR_S
     whole = replace(  # or half an hour without calls would be reported as a whole one
         selection,
         species=(),
@@ -74,19 +76,18 @@ def write_presence(
         names = (form.organization, form.deployment or source, form.organization, form.analysis)
         codes = [re.sub(r"^[=+\-@\s]", r"'\g<0>", name) for name in names]
         for species in selection.species or sorted(effort.species):
-            if species not in CODES:
+            if species not in SPECIES_CODES:
+                known = ", ".join(SPECIES_CODES)
                 raise UserError(
-                    f"Makara has no code for {species}. Choose with --species: {', '.join(CODES)}."
+                    f"Makara has no code for {species}. Choose with --species: {known}."
                 )
             seconds: Counter[int] = Counter()
             for hour, listened_s in effort.seconds(species).items():
-                seconds[hour // form.hours] += listened_s
-            for period in range(
-                effort.first_hour // form.hours, effort.last_hour // form.hours + 1
-            ):
+                seconds[hour // hours] += listened_s
+            for period in range(effort.first_hour // hours, effort.last_hour // hours + 1):
                 times = (utc_text(edge * period_s, "seconds") for edge in (period, period + 1))
                 result = _result(calls.get((source, period), set()), species, seconds[period])
-                writer.writerow([*codes, *times, seconds[period], *CODES[species], result])
+                writer.writerow([*codes, *times, seconds[period], *SPECIES_CODES[species], result])
 
 
 def _result(calls: set[tuple[str, bool]], species: str, effort_s: int) -> str:

@@ -6,18 +6,22 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from scipy.ndimage import median_filter
 
-from dsp.cpu import CpuKernels
-from dsp.frames import transform_rows
-from dsp.frontend import FRONT_ENDS
-from dsp.grid import FREQS_HZ, HOP_S, VOICES, Floats
+from dsp.display import RANGE_DB, brightness, narrowed, usual_level
+from dsp.frames import transform
+from dsp.grid import FREQS_HZ, VOICES, Floats
+from dsp.measures import renyi_entropy, signal_to_clutter
 from dsp.wavelets import SIGMAS
 from nets.events import Event, find_events
 from nets.naming import Namer
 from nets.scorer import Scorer
 
-_TITLES = {"aswt": "Adaptive SWT", "swt": "SWT, σ = 6", "stft": "STFT"}
+_TITLES = {
+    "aswt": "Adaptive SWT",
+    "aswt2": "Second-order adaptive SWT",
+    "swt": "SWT, σ = 6",
+    "stft": "STFT",
+}
 _TICKS_HZ = (50, 100, 200, 500, 1000, 2000, 4000)
 _MOST_PIXELS = 1500
 
@@ -37,19 +41,19 @@ class Plot:
         stream = scorer.open(self._rate_hz)
         windows = scorer.push(stream, self._audio[:, None]) + scorer.finish(stream)
         events = find_events(windows, threshold, namer)
-        kinds = list(_TITLES)[: 3 if compare else 1]
+        kinds = list(_TITLES) if compare else ["aswt"]
         figure = Figure((12, 3 + 3.2 * len(kinds)), layout="constrained")
         figure.suptitle(title, parse_math=False)
         *planes, sigma, scores = figure.subplots(
             len(kinds) + 2, sharex=True, height_ratios=[3] * len(kinds) + [0.8, 1.4]
         )
         for axes, kind in zip(planes, kinds, strict=True):
-            frames = transform_rows(
-                FRONT_ENDS[kind](CpuKernels()), self._audio[None], self._rate_hz
-            )
-            self._plane(axes, frames.power[0], _TITLES[kind])
+            frames = transform(self._audio, self._rate_hz, kind)
+            shown = frames.power[self._start_s + frames.times_s >= self._edges_s[0]]
+            measures = _measures(shown) if compare and shown.any() else ""
+            self._plane(axes, frames.power, _TITLES[kind] + measures)
             if kind == "aswt":
-                sigma.plot(self._start_s + frames.times_s, frames.sigma[0], linewidth=0.8)
+                sigma.plot(self._start_s + frames.times_s, frames.sigma, linewidth=0.8)
                 self._boxes(axes, events)
         sigma.set(ylabel="σ", ylim=(2, 13), yticks=SIGMAS[::2])
 
@@ -66,20 +70,13 @@ class Plot:
         return figure
 
     def _plane(self, axes: Axes, power: Floats, title: str) -> None:
-        """In dB above each bin's usual level, with columns averaged down to the picture's width."""
-        pooled = -(-len(power) // _MOST_PIXELS)
-        power = np.add.reduceat(power, np.arange(0, len(power), pooled))
-        stretches = np.array_split(power, max(1, round(len(self._audio) / self._rate_hz / HOP_S)))
-        usual = median_filter(
-            np.median([each.mean(axis=0) for each in stretches], axis=0), VOICES + 1
-        )
-        above_db = 10 * np.log10(1e-3 + power / np.maximum(usual, 1e-6 * usual.max() + 1e-20))
+        levels = brightness(narrowed(power, _MOST_PIXELS), usual_level(power))
         extent = (self._start_s, self._edges_s[1], -0.5, len(FREQS_HZ) - 0.5)
         axes.imshow(
-            above_db.T, "magma", aspect="auto", origin="lower", extent=extent, vmin=0, vmax=25
+            levels.T, "magma", aspect="auto", origin="lower", extent=extent, vmin=0, vmax=255
         )
         axes.set_yticks([_bin(hz) for hz in _TICKS_HZ], [str(hz) for hz in _TICKS_HZ])
-        axes.set(title=f"{title}, 0 to 25 dB above the noise", ylabel="Hz")
+        axes.set(title=f"{title}; 0 to {RANGE_DB:g} dB above the noise", ylabel="Hz")
 
     def _boxes(self, axes: Axes, events: Sequence[Event]) -> None:
         for event in (each for each in events if self._start_s + each.end_s > self._edges_s[0]):
@@ -101,6 +98,10 @@ class Plot:
                 fontsize=9,
                 clip_on=True,
             )
+
+
+def _measures(power: Floats) -> str:
+    return f": entropy {renyi_entropy(power):.2f} bits, SCR {signal_to_clutter(power):.0f}"
 
 
 def _bin(hz: float) -> float:

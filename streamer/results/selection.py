@@ -3,7 +3,7 @@
 import json
 import math
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -11,19 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from nets.errors import UserError
-from nets.labels import UNIDENTIFIED
+from nets.labels import UNIDENTIFIED, as_labels
 from streamer.store.schema import DATABASE, check_version, naming_damage, open_for_reading
 
 VERDICTS = ("unreviewed", "confirmed", "unsure", "rejected")
 
-# The latest verdict counts, and may rename. The detector's own name stays in `events`.
+# A call that a person found in undetected audio counts like any other, with a score of 0.
 _JUDGED = """
     CREATE TEMP VIEW judged AS
-    SELECT events.*, (SELECT path FROM files WHERE id = file_id) AS file,
-           coalesce(latest.species, events.species) AS name,
-           coalesce(latest.verdict, 'unreviewed') AS verdict
-    FROM events LEFT JOIN verdicts AS latest
-    ON latest.rowid = (SELECT max(rowid) FROM verdicts WHERE event_id = events.id)
+    SELECT *, (SELECT path FROM files WHERE id = file_id) AS file FROM judged_events
+    UNION ALL SELECT *, NULL FROM judged_samples WHERE verdict IN ('confirmed', 'unsure')
 """
 DATED = "origin IN ('live', 'scan')"  # a replay has the time of its playing
 
@@ -42,7 +39,7 @@ def reading(folder: Path) -> Iterator[sqlite3.Connection]:
         raise UserError(f"Cannot read {folder / DATABASE}: {error}.") from None
 
 
-def parse_time(text: str) -> float:
+def _parse_time(text: str) -> float:
     """A date or a time in ISO form, which is UTC unless it says otherwise."""
     try:
         time = datetime.fromisoformat(text.strip().upper().replace("/", "-"))
@@ -62,11 +59,8 @@ class Selection:
 
     def check(self, database: sqlite3.Connection) -> None:
         """A misspelt name must not pass for an absence."""
-        cards = [json.loads(card) for (card,) in database.execute("SELECT card FROM models")]
-        species = {UNIDENTIFIED, *(name for card in cards for name in card["species"])}
-        species |= {
-            name for (name,) in database.execute("SELECT DISTINCT species FROM verdicts")
-        } - {None}
+        renamed = database.execute("SELECT DISTINCT species FROM verdicts WHERE species > ''")
+        species = {*known_species(database), *(name for (name,) in renamed)}
         query = "SELECT DISTINCT source FROM spans UNION SELECT source FROM files"
         sources = {name for (name,) in database.execute(query)} if self.sources else set()
         sources |= {name.partition(".")[0] for name in sources}
@@ -107,6 +101,20 @@ class Selection:
             *self.verdicts,
             self.min_score,
         ]
+
+
+def parse_selection(
+    start: str | None, end: str | None, sources: Sequence[str] | None, species: str | None
+) -> Selection:
+    times = (_parse_time(start) if start else -math.inf, _parse_time(end) if end else math.inf)
+    names = tuple(name.strip() for text in sources or () for name in text.split(","))
+    return Selection(*times, names, as_labels(species))
+
+
+def known_species(database: sqlite3.Connection) -> list[str]:
+    """The names that the record's models can give."""
+    cards = [json.loads(card) for (card,) in database.execute("SELECT card FROM models")]
+    return [*dict.fromkeys(name for card in cards for name in card["species"]), UNIDENTIFIED]
 
 
 def floor_sql(expression: str) -> str:

@@ -5,11 +5,16 @@ import time
 from collections.abc import Iterable
 from dataclasses import dataclass
 from threading import Event
-from typing import Any, Protocol
+from typing import Any, Literal, Protocol
 
 from numpy.typing import NDArray
 
 BLOCK_S = 0.05
+
+Rejection = Literal[
+    "frames", "name", "header", "format", "oversized", "too_many_sources", "length", "non_finite",
+    "duplicate", "late", "name_taken", "protocol",
+]  # fmt: skip
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,7 +34,7 @@ class Block:
 class Receiver(Protocol):
     def put(self, block: Block) -> None: ...
 
-    def reject(self, reason: str) -> None:
+    def reject(self, reason: Rejection) -> None:
         """Count a message that could not be made into a block."""
 
 

@@ -14,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from nets.errors import UserError
+from streamer.archive.mpeg import TIMESTAMP_SLACK_S
 from streamer.limits import check_format
 from streamer.sources.base import Block, Receiver, new_run
 
@@ -25,7 +26,6 @@ _BURST_S = 0.3
 _LONGEST_BURST_S = 30
 _TIMEOUT_S = 3.5
 _HLS_TIMEOUT_S = 30.0  # a playlist is rightly quiet for a whole segment
-_TIMESTAMP_SLACK_S = 0.015  # containers round timestamps; a missing frame is longer than this
 _OPTIONS = {
     "protocol_whitelist": "http,https,tcp,tls,crypto,rtsp,rtsps,rtp,udp",  # never a local file
     "rtsp_transport": "tcp",
@@ -116,7 +116,7 @@ class UrlSource:
                 check_format("The stream", rate_hz, channels)
                 run, layout, index, origin_s = new_run(), (rate_hz, channels), 0, stamp_s
                 to_floats = av.AudioResampler("flt")
-            elif ahead_s > _TIMESTAMP_SLACK_S:  # FFmpeg skips a failed segment without a word
+            elif ahead_s > TIMESTAMP_SLACK_S:  # FFmpeg skips a failed segment without a word
                 index += round(ahead_s * rate_hz)
             samples: NDArray[Any] = to_floats.resample(frame)[0].to_ndarray().reshape(-1, channels)
             yield Block(self._name, run, rate_hz, index, samples)

@@ -17,21 +17,38 @@ import soundfile
 from nets.atomic import replacing
 from nets.errors import UserError
 from streamer.live.reports import Clip
+from streamer.settings import Settings
 from streamer.store.schema import open_for_reading
-from streamer.store.writer import Writer
+from streamer.store.writer import Statement, Writer, upsert
 
 _OURS = re.compile(r"\d{8}T\d{6}\.\d{3}Z_.+_(?P<id>[0-9a-f]{32}|undetected)\.wav")
+_SAMPLE = "undetected"
 _MAX_QUEUED_BYTES = 256 << 20
 _SPARE_BYTES = 64 << 20  # of the disk, left to the database
+
+
+def clip_path(folder: Path, name: str | None) -> Path:
+    """The file of a clip that the record names, and never one outside the clips."""
+    path = (folder / (name or "")).resolve()
+    is_ours = _OURS.fullmatch(path.name) and path.is_relative_to((folder / "clips").resolve())
+    if not (is_ours and path.is_file()):
+        raise UserError("Its clip is missing: it was never written, or has been deleted.")
+    return path
+
+
+def clip_start(name: str) -> float:
+    return datetime.fromisoformat(Path(name).name.partition("_")[0]).timestamp()
 
 
 class ClipStore:
     """Writes in its own thread. Files that it did not name are neither counted nor deleted."""
 
-    def __init__(self, folder: Path, quota_bytes: int, writer: Writer) -> None:
+    def __init__(self, folder: Path, settings: Settings, writer: Writer, origin: str = "") -> None:
         self.fault: str | None = None
         self._folder = folder
-        self._quota_bytes = quota_bytes
+        self._quota_bytes = int(settings.clip_quota_gb * 1e9)
+        self._station = settings.station
+        self._origin = origin  # by default, each clip's source's
         self._writer = writer
         self._jobs: SimpleQueue[tuple[Clip, Future[str | None]] | None] = SimpleQueue()
         self._lock = Lock()
@@ -76,7 +93,7 @@ class ClipStore:
     def _save(self, clip: Clip) -> str:
         start = datetime.fromtimestamp(clip.start, UTC)
         stamp = f"{start:%Y%m%dT%H%M%S}.{start.microsecond // 1000:03}Z"
-        name = f"clips/{start:%Y-%m-%d}/{stamp}_{clip.source}_{clip.event_id or 'undetected'}.wav"
+        name = f"clips/{start:%Y-%m-%d}/{stamp}_{clip.source}_{clip.event_id or _SAMPLE}.wav"
         content = _wav(clip)
         self._make_room(len(content))
         if shutil.disk_usage(self._folder).free < len(content) + _SPARE_BYTES:
@@ -85,8 +102,7 @@ class ClipStore:
         with replacing(self._folder / name) as file:
             file.write(content)
         self._used_bytes += len(content)
-        if clip.event_id is not None:
-            self._link(clip.event_id, name)
+        self._link(clip, name)
         return name
 
     def _make_room(self, size: int) -> None:
@@ -100,12 +116,12 @@ class ClipStore:
                     raise OSError("reviewed clips fill the quota")
                 self._count()
                 recounted = True
-            elif not self._is_reviewed(event_id := path.stem.rpartition("_")[2]):
+            elif not self._is_reviewed(_id_of(path)):
                 with suppress(FileNotFoundError):
                     freed = path.stat().st_size
                     path.unlink()
                     self._used_bytes -= freed
-                self._link(event_id, None)
+                self._unlink(path)
                 with suppress(OSError):
                     path.parent.rmdir()
 
@@ -125,9 +141,29 @@ class ClipStore:
             query = "SELECT 1 FROM verdicts WHERE event_id = ?"
             return database.execute(query, (event_id,)).fetchone() is not None
 
-    def _link(self, event_id: str, name: str | None) -> None:
-        statement = ("UPDATE events SET clip = ? WHERE id = ?", (name, event_id))
-        self._writer.put(("clip", event_id), statement, vital=True)
+    def _link(self, clip: Clip, name: str) -> None:
+        key = _id_of(Path(name))
+        if clip.event_id is not None:
+            statement: Statement = ("UPDATE events SET clip = ? WHERE id = ?", (name, key))
+        else:
+            times = {"start": clip.start, "end": clip.start + len(clip.samples) / clip.rate_hz}
+            place = {"station": self._station, "origin": self._origin or clip.spec.origin}
+            statement = upsert("samples", id=key, source=clip.source, clip=name, **times, **place)
+        self._writer.put(("clip", key), statement, vital=True)
+
+    def _unlink(self, path: Path) -> None:
+        change = "DELETE FROM samples" if _is_sample(path) else "UPDATE events SET clip = NULL"
+        key = _id_of(path)
+        self._writer.put(("clip", key), (f"{change} WHERE id = ?", (key,)), vital=True)
+
+
+def _is_sample(path: Path) -> bool:
+    return path.stem.endswith(_SAMPLE)
+
+
+def _id_of(path: Path) -> str:
+    """What a verdict on this clip is filed under."""
+    return path.stem if _is_sample(path) else path.stem.rpartition("_")[2]
 
 
 def _wav(clip: Clip) -> bytes:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from nets.labels import as_label
 from nets.model import Model
-from streamer.live.reports import Scored, Status
+from streamer.live.reports import NewModel, Scored, Status
 from streamer.settings import Hydrophone
 from streamer.store.writer import Writer, upsert
 
@@ -32,7 +32,7 @@ class EffortLog:
     ) -> None:
         self._writer = writer
         self._station = station
-        self._model = model
+        self.model: Model | NewModel = model
         self._spans = {
             (source, "live"): _Span(source, end, end, "stopped", None, "live")
             for source, end in last_ends.items()
@@ -91,10 +91,12 @@ class EffortLog:
             self._writer.put(("span", span.source, span.start, span.state), upsert("spans", **row))
 
     def _setup(self, report: Scored) -> str:
-        return save_setup(self._writer, self._station, self._model, report.spec, report.rate_hz)
+        return save_setup(self._writer, self._station, self.model, report.spec, report.rate_hz)
 
 
-def save_setup(writer: Writer, station: str, model: Model, spec: Hydrophone, rate_hz: float) -> str:
+def save_setup(
+    writer: Writer, station: str, model: Model | NewModel, spec: Hydrophone, rate_hz: float
+) -> str:
     """Record what audio was heard with, once for each distinct arrangement. Gives its id."""
     row = spec.model_dump(include={"latitude", "longitude", "depth_m", "sensitivity_db"}) | {
         "station": station,
@@ -106,3 +108,8 @@ def save_setup(writer: Writer, station: str, model: Model, spec: Hydrophone, rat
     setup = hashlib.sha256(json.dumps(row).encode()).hexdigest()[:12]
     writer.put(("setup", setup), upsert("setups", id=setup, **row), vital=True)
     return setup
+
+
+def save_card(writer: Writer, model: Model | NewModel) -> None:
+    row = upsert("models", name=model.name, card=model.card.model_dump_json())
+    writer.put(("model", model.name), row, vital=True)

@@ -12,18 +12,28 @@ from filelock import FileLock, Timeout
 
 from nets.errors import UserError
 from nets.model import Model
-from streamer.live.reports import Alarm, Announcement, Call, Clip, Gone, Report, Scored, Status
+from streamer.live.reports import (
+    Alarm,
+    Announcement,
+    Call,
+    Clip,
+    Gone,
+    NewModel,
+    Report,
+    Scored,
+    Status,
+)
 from streamer.messages import Composer
 from streamer.settings import Hydrophone, Settings
 from streamer.store import sequence
 from streamer.store.clips import ClipStore
-from streamer.store.effort import EffortLog
+from streamer.store.effort import EffortLog, save_card
 from streamer.store.minutes import MinuteLog
 from streamer.store.schema import naming_damage, open_for_writing
 from streamer.store.writer import Statement, Writer, upsert
 
 _CLOCK_SLACK_S = 60.0
-_CALL_COLUMNS = ("id", "source", "species", "score", "start", "end", "low_hz", "high_hz")
+_CALL_COLUMNS = ("id", "source", "species", "score", "start", "end", "low_hz", "high_hz", "model")
 
 
 @contextmanager
@@ -62,11 +72,10 @@ class Record:
         self._last_ends: dict[str, float] = dict(self.recall(query, now + _CLOCK_SLACK_S))
         self.sequence = sequence.Sequence(folder / "seq", last_seq)
         self.writer = Writer(partial(open_for_writing, folder))
-        self.clips = ClipStore(folder, int(settings.clip_quota_gb * 1e9), self.writer)
+        self.clips = ClipStore(folder, settings, self.writer)
         self._effort = EffortLog(self.writer, settings.station, model, self._last_ends)
         self._minutes = MinuteLog(self.writer)
-        card = model.card.model_dump_json()
-        self.writer.put("model", upsert("models", name=model.name, card=card), vital=True)
+        save_card(self.writer, model)
 
     def recall(self, query: str, *values: Any) -> list[Any]:
         """Rows from before this start. A failing disk gives none, and the writer reports it."""
@@ -98,7 +107,6 @@ class Record:
             statements["event", seq] = upsert(
                 "events",
                 **{column: getattr(call, column) for column in _CALL_COLUMNS},
-                model=each.body["model"],
                 clip=each.body.get("clip"),
                 origin=call.spec.origin,
                 station=self._station,
@@ -109,12 +117,12 @@ class Record:
 
     def close_interrupted(self) -> list[Announcement]:
         """Close the events that a crash left open, with what was known when they opened."""
-        query = f"SELECT model, origin, {', '.join(_CALL_COLUMNS)} FROM events WHERE NOT closed"
+        query = f"SELECT origin, {', '.join(_CALL_COLUMNS)} FROM events WHERE NOT closed"
         closed = []
-        for model, origin, *values in self.recall(query):
+        for origin, *values in self.recall(query):
             spec = Hydrophone.model_construct(file=Path(origin) if origin == "replay" else None)
             call = Call(spec=spec, closed=True, **dict(zip(_CALL_COLUMNS, values, strict=True)))
-            topic, body = Composer(self._station, model).call(call, self.sequence.next(), None)
+            topic, body = Composer(self._station).call(call, self.sequence.next(), None)
             closed.append(Announcement(call, topic, body | {"interrupted": True}))
         stored = bool(closed) and self.store(closed)
         return [each.marked(stored=stored) for each in closed]
@@ -130,6 +138,10 @@ class Record:
                 self._minutes.flush(report.source)
             case Clip(spec=spec) if self.keeps(spec):
                 self.clips.write(report)
+            case NewModel():
+                self._minutes.close()  # its classes may differ
+                self._effort.model = report
+                save_card(self.writer, report)
             case Gone(source=source):
                 self._minutes.flush(source)
 

@@ -28,6 +28,12 @@ MIGRATIONS = (
         event_id TEXT NOT NULL, time REAL NOT NULL, verdict TEXT NOT NULL, species TEXT, note TEXT
     );
     CREATE INDEX verdicts_by_event ON verdicts (event_id);
+    CREATE INDEX verdicts_by_time ON verdicts (time);
+    CREATE TABLE samples (
+        id TEXT PRIMARY KEY, source TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL,
+        station TEXT NOT NULL, origin TEXT NOT NULL, clip TEXT NOT NULL
+    );
+    CREATE INDEX samples_by_start ON samples (start);
     CREATE TABLE spans (
         source TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL, state TEXT NOT NULL,
         setup TEXT, origin TEXT NOT NULL, file_id TEXT, PRIMARY KEY (source, start, state)
@@ -55,7 +61,44 @@ MIGRATIONS = (
         id TEXT PRIMARY KEY, target TEXT NOT NULL, time REAL NOT NULL,
         title TEXT NOT NULL, body TEXT NOT NULL
     );
-    """,
+
+    -- The latest verdict counts, and may rename. The detector's own name stays in `species`.
+    CREATE VIEW judged_events AS
+    SELECT id, source, start, end, events.species, score, low_hz, high_hz, station, model, origin,
+           seq, clip, file_id, channel, offset_s, coalesce(latest.species, events.species) AS name,
+           coalesce(verdict, 'unreviewed') AS verdict, note, time AS judged
+    FROM events LEFT JOIN verdicts AS latest
+    ON latest.rowid = (SELECT max(rowid) FROM verdicts WHERE event_id = id);
+    CREATE VIEW judged_samples AS
+    SELECT id, source, start, end, NULL AS species, 0.0 AS score, 36.0 AS low_hz, 4500.0 AS high_hz,
+           station, '' AS model, origin, NULL AS seq, clip, NULL AS file_id, NULL AS channel,
+           NULL AS offset_s, coalesce(latest.species, 'unidentified') AS name,
+           coalesce(verdict, 'unreviewed') AS verdict, note, time AS judged
+    FROM samples LEFT JOIN verdicts AS latest
+    ON latest.rowid = (SELECT max(rowid) FROM verdicts WHERE event_id = id);
+
+    -- An index of `judged_events`, which SQLite cannot make of a view. Triggers keep it.
+    CREATE TABLE standings (id TEXT PRIMARY KEY, verdict, name, source, start, score) WITHOUT ROWID;
+    CREATE INDEX standings_by_start ON standings (verdict, start, id, source, name);
+    CREATE INDEX standings_by_score ON standings (verdict, score, id, source, name, start);
+    """
+    + "".join(
+        f"""CREATE TRIGGER standings_{number} AFTER {change} BEGIN
+            DELETE FROM standings WHERE id = {key};
+            INSERT INTO standings
+            SELECT id, verdict, name, source, start, score FROM judged_events WHERE id = {key};
+        END;"""
+        for number, (change, key) in enumerate(
+            [
+                ("INSERT ON events", "NEW.id"),
+                ("UPDATE OF source, start ON events", "NEW.id"),
+                ("DELETE ON events", "OLD.id"),
+                ("INSERT ON verdicts", "NEW.event_id"),
+                ("UPDATE ON verdicts", "NEW.event_id"),
+                ("DELETE ON verdicts", "OLD.event_id"),
+            ]
+        )
+    ),
 )
 
 

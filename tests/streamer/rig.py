@@ -33,8 +33,9 @@ class Rig:
         self.receiver = self.inbox.receiver(*self.settings.inputs())
         sinks = [self.metrics, *[self] * keep_reports]
         if self.record:
-            sinks += [self.record, Alerter(self.settings, self.record, self, self.clocks)]
-        announcer = Announcer(Composer("hut", scorer.model.name), self.record, lambda: None)
+            self.alerter = Alerter(self.settings, self.record, self, self.clocks)
+            sinks += [self.record, self.alerter]
+        announcer = Announcer(Composer("hut"), self.record, lambda: None)
         self.loop = Loop(self.inbox, scorer, announcer, sinks, self.metrics.stage)
 
     def handle(self, report):

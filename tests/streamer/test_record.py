@@ -2,7 +2,6 @@ import json
 import shutil
 import sqlite3
 import threading
-import time
 from contextlib import closing
 from itertools import pairwise
 from types import SimpleNamespace
@@ -19,13 +18,7 @@ from streamer.store.sequence import Sequence
 from streamer.store.writer import Writer
 from tests.signals import RATE, as_int16, moan, noise, scene, times, voiced
 from tests.streamer.rig import EPOCH, Rig, rows
-
-
-def eventually(check, timeout_s=10):
-    deadline = time.monotonic() + timeout_s
-    while not check():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
+from tests.system.parts import eventually
 
 
 def settle(rig, events):

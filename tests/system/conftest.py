@@ -1,6 +1,5 @@
 import subprocess
 import tempfile
-from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -8,14 +7,7 @@ import soundfile
 
 from tests.needs import find_program, lacking
 from tests.signals import RATE, scene
-from tests.system.parts import Lab, eventually
-
-
-@pytest.fixture
-def lab(tmp_path, monkeypatch):
-    monkeypatch.setenv("XDG_DATA_HOME", str(tmp_path / "share"))
-    with closing(Lab(tmp_path)) as lab:
-        yield lab
+from tests.system.parts import eventually
 
 
 @pytest.fixture

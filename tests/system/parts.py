@@ -9,7 +9,11 @@ import sys
 import time
 import urllib.error
 import urllib.request
+from contextlib import contextmanager
+from http.server import BaseHTTPRequestHandler
 from pathlib import Path
+from socketserver import TCPServer
+from threading import Thread
 
 import zmq
 from prometheus_client.parser import text_string_to_metric_families
@@ -26,7 +30,9 @@ def eventually(check, timeout_s=PATIENCE_S):
     return result
 
 
-_ports = iter(range(20_000 + os.getpid() % 90 * 10, 32_000))  # below the ephemeral range
+# Below the ephemeral range, and apart for each of pytest's workers and their replay ports.
+_first_port = 12_000 + 2000 * (int(os.environ.get("PYTEST_XDIST_WORKER", "gw9")[2:]) % 10)
+_ports = iter(range(_first_port + os.getpid() % 40 * 10, _first_port + 1000))
 
 
 def free_port():
@@ -96,9 +102,9 @@ class Process:
 
 
 class Subscriber:
-    def __init__(self, context, endpoint):
+    def __init__(self, context, endpoint, prefix=b""):
         self._socket = context.socket(zmq.SUB)
-        self._socket.subscribe(b"")
+        self._socket.subscribe(prefix)
         self._socket.connect(endpoint)
         self._messages = []
 
@@ -107,6 +113,9 @@ class Subscriber:
             topic, body = self._socket.recv_multipart()
             self._messages.append((topic.decode(), json.loads(body)))
         return [body for topic, body in self._messages if topic.startswith(prefix)]
+
+    def close(self):
+        self._socket.close(linger=0)
 
     def wait_for(self, prefix, count=1):
         eventually(lambda: len(self.all(prefix)) >= count)
@@ -144,9 +153,9 @@ class Lab:
 class Station:
     """The installed command on ports of its own, with a subscriber. It can be started again."""
 
-    def __init__(self, lab, *arguments, env=None, stored=True):
+    def __init__(self, lab, *arguments, env=None, stored=True, folder="data"):
         self.endpoint, self.metrics_address = free_endpoint(), f"127.0.0.1:{free_port()}"
-        self.folder = lab.folder / "data"
+        self.folder = lab.folder / folder
         self.heard = Subscriber(lab.context, self.endpoint)
         self.places = ["--publish", self.endpoint, "--metrics", self.metrics_address]
         self.places += ["--data-dir", self.folder] * stored
@@ -195,3 +204,19 @@ def send_audio(publisher, audio, name="h", *, index=0, block=1000, rate_hz=10_00
             [f"audio/{name}/".encode(), header, audio[start : start + block].tobytes()]
         )
     return index + len(audio)
+
+
+@contextmanager
+def webhook(port):
+    posts = []
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_POST(self):
+            posts.append(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
+            self.send_response(200)
+            self.end_headers()
+
+    with TCPServer(("127.0.0.1", port), Handler) as server:
+        Thread(target=server.serve_forever, daemon=True).start()
+        yield posts
+        server.shutdown()

@@ -1,9 +1,4 @@
-import json
 import signal
-from contextlib import contextmanager
-from http.server import BaseHTTPRequestHandler
-from socketserver import TCPServer
-from threading import Thread
 
 import paho.mqtt.client as mqtt
 
@@ -17,23 +12,8 @@ from tests.system.parts import (
     free_endpoint,
     free_port,
     send_audio,
+    webhook,
 )
-
-
-@contextmanager
-def webhook(port):
-    titles = []
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            titles.append(json.loads(self.rfile.read(int(self.headers["Content-Length"])))["title"])
-            self.send_response(200)
-            self.end_headers()
-
-    with TCPServer(("127.0.0.1", port), Handler) as server:
-        Thread(target=server.serve_forever, daemon=True).start()
-        yield titles
-        server.shutdown()
 
 
 def test_alerts_reach_mosquitto_and_outlive_a_dead_webhook_and_a_crash(lab):
@@ -59,13 +39,14 @@ def test_alerts_reach_mosquitto_and_outlive_a_dead_webhook_and_a_crash(lab):
     station.process.stop(signal.SIGKILL)
     log, alerts = station.process.stderr, len(payloads)  # two if the event's end gave it a name
 
-    with webhook(hook_port) as titles:
+    with webhook(hook_port) as posts:
         station.start()
         send_audio(audio_socket(lab, endpoint, bind=False), call, run="again")
         station.heard.wait_for("event/", 2)
         eventually(lambda: not rows(station.folder, "SELECT * FROM outbox"))
         assert station.process.stop() == 0
     client.loop_stop()
+    titles = [post["title"] for post in posts]
     assert len(titles) == len(payloads) == alerts and titles[0] in payloads[0]
     assert titles[0].startswith("hut: ") and titles[0].endswith("call on h")
     stored = b"".join(path.read_bytes() for path in station.folder.glob("station.db*"))

@@ -1,0 +1,35 @@
+"""The `frames/` topic, which costs nothing until someone asks for it by name."""
+
+import zmq
+
+from dsp.display import brightness
+from streamer.live.reports import Report, Scored
+from streamer.messages import Composer, to_frames
+from streamer.sockets import Socket
+
+_TOPIC = b"frames/"
+
+
+class FramePublisher:
+    """`socket` is an XPUB, which tells of a prefix's first subscriber and of its last leaving."""
+
+    def __init__(self, socket: Socket, composer: Composer) -> None:
+        self._socket = socket
+        self._composer = composer
+        self._prefixes: set[bytes] = set()
+
+    def read_subscriptions(self) -> None:
+        while self._socket.poll(0):
+            news = self._socket.recv(zmq.NOBLOCK)
+            if news[1:].startswith(_TOPIC):
+                (self._prefixes.add if news[0] else self._prefixes.discard)(news[1:])
+
+    def is_watched(self, source: str) -> bool:
+        return bool(self._prefixes) and f"frames/{source}/".encode().startswith((*self._prefixes,))
+
+    def handle(self, report: Report) -> None:
+        if not isinstance(report, Scored) or report.window.power is None:
+            return
+        if self.is_watched(report.source):
+            levels = brightness(report.window.power.T, report.window.spectra[1])
+            self._socket.send_multipart(to_frames(*self._composer.frames(report, levels)))
