@@ -1,0 +1,43 @@
+from pathlib import Path
+from typing import Annotated
+
+from nets.errors import UserError
+from streamer.cli import options as o
+from streamer.cli import results as r
+from streamer.cli.options import given, option
+
+
+def console(
+    listen: Annotated[str, option("HOST:PORT", "Where to serve the page.")] = "127.0.0.1:8456",
+    config: o.Config = None,
+    data_dir: r.DataDir = None,
+    publish: Annotated[str | None, option("ENDPOINT", "The station's --publish, if set.")] = None,
+    key: o.Key = None,
+    server_key: o.ServerKey = None,
+    password_file: Annotated[Path | None, option("FILE", "Holds the page's password.")] = None,
+    tls_cert: Annotated[Path | None, option("FILE", "A PEM certificate, for HTTPS.")] = None,
+    tls_key: Annotated[Path | None, option("FILE", "Its private key.")] = None,
+    hostname: Annotated[list[str] | None, option("NAME", "Another name for this host.")] = None,
+) -> None:
+    """Watch a station, and review its events, in a web page."""
+    stop = o.set_by_signals("SIGINT", "SIGTERM")
+    import zmq
+
+    from streamer.console.relay import Relay
+    from streamer.console.server import Access, serve
+    from streamer.settings import Settings, read_station_file
+    from streamer.sockets import Network, Security, reachable
+
+    if data_dir and not data_dir.is_dir():
+        raise UserError(
+            f"There is no folder {data_dir}. Give the --data-dir of a station or a scan."
+        )
+    settings = read_station_file(config) if config else Settings()
+    settings = settings.model_copy(update=given(data_dir=data_dir, publish=publish))
+    if settings.allow and not server_key:
+        raise UserError(f"{config} admits only known keys. Give --key and --server-key.")
+    access = Access(listen, hostname or (), password_file, tls_cert, tls_key)
+    with Network(Security(key)) as network:
+        endpoint = reachable(settings.publish)
+        relay = Relay(network.connect(zmq.SUB, endpoint, server_key), endpoint)
+        serve(access, settings.data_folder, relay, stop)

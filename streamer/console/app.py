@@ -1,0 +1,146 @@
+"""The console's routes."""
+
+import tempfile
+from pathlib import Path
+from threading import Lock
+from typing import Annotated, Any
+
+from fastapi import APIRouter, FastAPI, Query, Request, Response
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, PlainTextResponse, StreamingResponse
+from fastapi.staticfiles import StaticFiles
+
+from nets.errors import UserError
+from streamer.console import listing, media, verdicts
+from streamer.console.guard import Guard
+from streamer.console.listing import Filters, Listing
+from streamer.console.relay import Relay
+from streamer.results import report, seasons
+from streamer.results.export import write_export
+from streamer.results.formats import ENDINGS, Format
+from streamer.results.history import read_histories
+from streamer.results.makara import Codes
+from streamer.results.selection import known_species, reading
+from streamer.store.clips import clip_path
+
+_REPORT_POLICY = (
+    "default-src 'none'; img-src data:; style-src 'unsafe-inline'; frame-ancestors 'self'"
+)
+
+
+class _Export(Filters):
+    format: Format = "csv"
+    organization: str = ""
+
+
+def make_app(folder: Path, relay: Relay, guard: Guard) -> FastAPI:
+    app = FastAPI(openapi_url=None)  # its documentation pages would load from the internet
+    app.middleware("http")(guard)
+
+    @app.exception_handler(UserError)
+    def refuse(_: Request, error: UserError) -> Response:
+        return PlainTextResponse(str(error).encode(errors="replace"), 400)
+
+    @app.exception_handler(RequestValidationError)
+    def refuse_malformed(_: Request, error: RequestValidationError) -> Response:
+        fault = error.errors()[0]
+        return PlainTextResponse(f"{fault['loc'][-1]}: {fault['msg']}.", 422)
+
+    @app.get("/api/live")
+    def live(after: int = 0, watch: str = "") -> dict[str, Any]:
+        return relay.news(after, watch.split(","))
+
+    for routes in (_review(folder), _judging(folder), _presence(folder)):
+        app.include_router(routes, prefix="/api")
+    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    return app
+
+
+def _review(folder: Path) -> APIRouter:
+    routes = APIRouter()
+
+    def clip_of(item_id: str) -> Path:
+        with reading(folder) as database:
+            return clip_path(folder, listing.find(database, item_id)["clip"])
+
+    @routes.get("/record")
+    def record() -> dict[str, Any]:
+        with reading(folder) as database:
+            return {"sources": listing.sources(database), "species": known_species(database)}
+
+    @routes.get("/items")
+    def items(wanted: Annotated[Listing, Query()]) -> dict[str, Any]:
+        with reading(folder) as database:
+            return listing.page(database, wanted)
+
+    @routes.get("/item")
+    def item(id: str) -> dict[str, Any]:
+        with reading(folder) as database:
+            found = listing.find(database, id)
+            return found | {"neighbours": listing.neighbours(database, found)}
+
+    @routes.get("/picture")
+    def picture(id: str) -> dict[str, Any]:
+        return media.picture(clip_of(id))
+
+    @routes.get("/sound")
+    def sound(id: str, speed: Annotated[float, Query(ge=1, le=16)] = 1) -> Response:
+        return Response(media.sound(clip_of(id), speed), media_type="audio/wav")
+
+    return routes
+
+
+def _judging(folder: Path) -> APIRouter:
+    routes = APIRouter()
+
+    @routes.post("/verdicts")
+    def judge(verdict: verdicts.Verdict) -> dict[str, Any]:
+        with reading(folder) as database:
+            listing.find(database, verdict.id)
+        return {"time": verdicts.judge(folder, verdict)}
+
+    @routes.get("/span")
+    def count_span(span: Annotated[Filters, Query()]) -> dict[str, Any]:
+        with reading(folder) as database:
+            return {"count": verdicts.count_span(database, span)}
+
+    @routes.post("/span")
+    def reject_span(span: Filters) -> dict[str, Any]:
+        given_at, count = verdicts.reject_span(folder, span)
+        return {"time": given_at, "count": count}
+
+    @routes.delete("/verdicts")
+    def undo(time: float) -> dict[str, Any]:
+        return {"count": verdicts.undo(folder, time)}
+
+    return routes
+
+
+def _presence(folder: Path) -> APIRouter:
+    routes, drawing = APIRouter(), Lock()  # Matplotlib is not safe across threads
+
+    @routes.get("/report")
+    def page(wanted: Annotated[Filters, Query()]) -> Response:
+        selection = wanted.selection
+        with drawing, reading(folder) as database:
+            selection.check(database)
+            histories = read_histories(database, selection)
+            html = report.render(
+                histories, selection.species, seasons.parse_seasons(seasons.DEFAULT)
+            )
+        return HTMLResponse(html, headers={"Content-Security-Policy": _REPORT_POLICY})
+
+    @routes.get("/export")
+    def table(wanted: Annotated[_Export, Query()]) -> Response:
+        # Whole before any is sent, so that a fault is a message and never half a file.
+        file = tempfile.TemporaryFile("w+", encoding="utf-8", newline="")  # noqa: SIM115
+        write_export(folder, wanted.selection, wanted.format, Codes(wanted.organization), file)
+        file.seek(0)
+        name = f"whale-stream{ENDINGS[wanted.format]}"
+        return StreamingResponse(
+            iter(lambda: file.read(1 << 20), ""),
+            media_type="text/plain",
+            headers={"Content-Disposition": f'attachment; filename="{name}"'},
+        )
+
+    return routes

@@ -1,0 +1,84 @@
+"""Starting the console's web server."""
+
+import logging
+import os
+import socket
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from threading import Event
+
+import uvicorn
+
+from nets.errors import UserError
+from streamer.console.app import make_app
+from streamer.console.guard import Guard
+from streamer.console.relay import Relay
+from streamer.sockets import is_loopback, listening_socket
+from streamer.workers import Workers
+
+_SHORTEST_PASSWORD = 12
+
+log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Access:
+    listen: str
+    hostnames: Sequence[str]
+    password_file: Path | None
+    tls_cert: Path | None
+    tls_key: Path | None
+
+
+def serve(access: Access, folder: Path, relay: Relay, stop: Event) -> None:
+    config = uvicorn.Config(
+        make_app(folder, relay, _guard(access)),
+        ssl_certfile=access.tls_cert,
+        ssl_keyfile=access.tls_key,
+        log_level="warning",
+        proxy_headers=False,
+        timeout_graceful_shutdown=2,
+    )
+    try:
+        config.load()
+    except OSError as error:
+        raise UserError(f"Cannot use --tls-cert and --tls-key: {error}. Give PEM files.") from None
+    server = uvicorn.Server(config)
+    with listening_socket(access.listen, "--listen") as listener, Workers(stop) as workers:
+        with suppress(AttributeError):
+            os.nice(5)  # the detector comes first
+        workers.start(relay.run)
+        workers.start(lambda _: server.run([listener]))
+        place = f"{access.listen.rpartition(':')[0] or '127.0.0.1'}:{listener.getsockname()[1]}"
+        log.info("The console for %s is at http%s://%s/", folder, "s" * config.is_ssl, place)
+        stop.wait()
+        server.should_exit = True
+
+
+def _guard(access: Access) -> Guard:
+    host = access.listen.rpartition(":")[0] or "127.0.0.1"
+    public = not is_loopback(f"tcp://{host}:1")
+    if public and not (access.password_file and access.tls_cert):
+        raise UserError(
+            f"{access.listen} can be reached from other machines. Give --password-file, "
+            "--tls-cert and --tls-key, or keep to loopback and use an SSH tunnel."
+        )
+    if access.tls_key and not access.tls_cert:
+        raise UserError("--tls-key goes with --tls-cert.")
+    names = {"localhost", *access.hostnames, *((host, socket.gethostname()) if public else ())}
+    password = _read_password(access.password_file) if access.password_file else None
+    return Guard(frozenset(name.lower() for name in names), public, password)
+
+
+def _read_password(path: Path) -> str:
+    try:
+        password = path.read_text("utf-8-sig").strip()
+    except OSError as error:
+        raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise UserError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    if len(password) < _SHORTEST_PASSWORD or not password.isprintable():
+        raise UserError(f"{path} must hold one line of at least {_SHORTEST_PASSWORD} characters.")
+    return password
