@@ -1,0 +1,90 @@
+"""A site's audio as the model's head sees it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor
+
+from dsp.grid import COLUMN_S, RATE_HZ, WINDOW_S, Floats
+from dsp.synthesis import log_uniform
+from nets.examples import STRIDE
+from nets.fitting import embeddings_of
+from nets.networks.base import Classifier
+from nets.reader import POOL, WINDOW_PIXELS, Reader
+from nets.takes import Take
+
+_PIXEL_S = POOL * COLUMN_S
+_STRETCH_WINDOWS = round(10 / (STRIDE * _PIXEL_S))
+_SETTLING = 6 * RATE_HZ  # samples before a clip, so that the noise floor is not the call's own
+_SHORTEST_LEAD_IN = RATE_HZ // 2
+
+
+@dataclass(frozen=True)
+class Judged:
+    """A clip with a verdict, whose `take.call_s` is the event; or plain noise, without one."""
+
+    take: Take
+    is_call: bool
+    day: str
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """One event, or ten seconds of noise."""
+
+    hearings: list[Tensor]  # each `[window, embedding]`; the first is most like the station's
+    is_call: bool
+    species: int | None
+    day: str
+
+
+class Ear:
+    def __init__(self, network: Classifier, reader: Reader, species: tuple[str, ...]) -> None:
+        self._network = network
+        self._reader = reader
+        self._species = species
+
+    def hear(self, judged: Judged, hearings: int, rng: Generator) -> list[Evidence]:
+        take = judged.take
+        if take.call_s is None:
+            windows = self._embed(take.audio(0, take.seconds), 0, take.seconds)
+            return [
+                Evidence([each], False, None, judged.day)
+                for each in windows.split(_STRETCH_WINDOWS)
+            ]
+        heard = [self._embed(*each) for each in _variants(take, take.call_s, hearings, rng)]
+        named = judged.is_call and take.label in self._species
+        species = self._species.index(take.label) if named else None
+        return [Evidence(heard, judged.is_call, species, judged.day)]
+
+    @torch.no_grad()
+    def _embed(self, audio: Floats, start_s: float, end_s: float) -> Tensor:
+        picture = self._reader.whole_picture(audio, RATE_HZ)
+        first = min(round(start_s / _PIXEL_S), picture.shape[-1] - WINDOW_PIXELS)
+        last = max(round(end_s / _PIXEL_S), first + WINDOW_PIXELS)
+        return embeddings_of(self._network, self._reader, picture[None, ..., first:last])[0]
+
+
+def _variants(
+    take: Take, call_s: tuple[float, float], count: int, rng: Generator
+) -> Iterator[tuple[Floats, float, float]]:
+    """The clip, and then others like it: at another pitch, fainter, or after other sound."""
+    for number in range(count):
+        speed = log_uniform(rng, 1 / 1.12, 1.12) if number > 1 else 1.0
+        audio = take.audio(0, take.seconds / speed, speed)
+        start_s, end_s = (edge_s / speed for edge_s in call_s)
+        lead_in = audio[: int(start_s * RATE_HZ)]
+        has_lead_in = len(lead_in) >= _SHORTEST_LEAD_IN
+        if number > 1 and has_lead_in:
+            sea = np.pad(lead_in[::-1], (0, len(audio)), "reflect")[: len(audio)]
+            audio = audio + np.float32(rng.uniform(0, 1.5)) * sea
+        if number % 3 == 1 or (has_lead_in and number % 3 == 0):
+            before, mode = (audio, "wrap") if number % 3 else (lead_in, "reflect")
+            settling = np.pad(before, (_SETTLING, 0), mode)[:_SETTLING]  # type: ignore[call-overload]
+            audio = np.concatenate([settling, audio])
+            start_s, end_s = start_s + _SETTLING / RATE_HZ, end_s + _SETTLING / RATE_HZ
+        slack_s = rng.uniform(0, WINDOW_S / 4) if number else 0.0
+        yield audio, max(0, start_s - slack_s), end_s + slack_s

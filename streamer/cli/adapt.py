@@ -1,0 +1,73 @@
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from nets.errors import UserError
+from streamer.cli import options as o
+from streamer.cli import results as r
+from streamer.cli.options import option
+
+if TYPE_CHECKING:
+    from nets.adaptation.adapting import Comparison
+
+
+def adapt(
+    out: Annotated[Path, option("MODEL", "The new model file to write.")],
+    noise: Annotated[list[Path] | None, option("PATH", "Recordings without any call.")] = None,
+    model: o.ModelPath = None,
+    data_dir: r.DataDir = None,
+    source: r.Sources = None,
+    start: r.Start = None,
+    end: r.End = None,
+) -> None:
+    """Fit a model to a site, from the console's verdicts and from plain noise."""
+    if out.exists():
+        raise UserError(f"{out} exists. Name a new file, so that there is a model to go back to.")
+    if not out.parent.is_dir():
+        raise UserError(f"Cannot write {out}: there is no folder {out.parent}.")
+    from nets.adaptation.adapting import Adaptation
+    from streamer.cli.progress import show_progress
+    from streamer.datasets.reviewed import read_noise, read_verdicts
+    from streamer.results.selection import parse_selection
+    from streamer.settings import Settings
+    from streamer.store.schema import DATABASE
+
+    folder = Settings(data_dir=data_dir).data_folder
+    judged = read_noise(noise) if noise else []
+    if data_dir or not noise or (folder / DATABASE).exists():
+        judged += read_verdicts(folder, parse_selection(start, end, source, None))
+    if not judged:
+        raise UserError(
+            f"{folder} has no confirmed or rejected event with a clip. "
+            "Review some with `whale-stream console`, or give --noise."
+        )
+    adaptation = Adaptation(model)
+    with show_progress() as progress:
+        comparison = adaptation.fit(judged, progress)
+    print(*_table(comparison), sep="\n")
+    if comparison.fault:
+        raise UserError(f"Nothing was written: the new model {comparison.fault}.")
+    adaptation.save(out)
+    print(f"Wrote {out}. Name it as the station's model, and send the station SIGHUP.")
+
+
+def _table(comparison: "Comparison") -> Iterator[str]:
+    site = "Here, each judged by a fit without its day"
+    if not comparison.by_day:
+        site = "Here, all on one day, which flatters"
+    sections = {
+        site: {
+            "Rejected events and 10 s of noise, detected": comparison.false,
+            "Confirmed calls, detected": comparison.found,
+            "Confirmed calls, named rightly": comparison.named,
+        },
+        "Windows that the model file keeps for this check": {
+            "Calls, detected": comparison.known_calls,
+            "Noise, detected": comparison.known_noise,
+        },
+    }
+    for title, rows in sections.items():
+        yield f"{title:<50}{'before':>8}{'after':>8}{'of':>8}"
+        for name, change in rows.items():
+            if change.of:
+                yield f"  {name:<48}{change.before:>8}{change.after:>8}{change.of:>8}"

@@ -1,0 +1,75 @@
+"""What `adapt` learns from: a record's verdicts, and recordings of plain noise."""
+
+import logging
+import math
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from pathlib import Path
+
+from nets.adaptation.evidence import Judged
+from nets.errors import UserError
+from nets.labels import BACKGROUND
+from nets.takes import Take
+from streamer.archive.audio import AudioFile, find_audio
+from streamer.datasets.files import open_recording
+from streamer.names import utc_text
+from streamer.results.selection import Selection, reading
+from streamer.store.clips import clip_path, clip_start
+
+_MOST_CLIPS_S = 5000  # of each verdict
+_MOST_NOISE_S = 2 * 3600
+_NOISE_PIECE_S = 120
+
+log = logging.getLogger(__name__)
+
+
+def read_verdicts(folder: Path, selection: Selection) -> list[Judged]:
+    """The most recently confirmed and rejected, of those whose clips are there."""
+    condition, values = selection.of_times()
+    query = f"""
+        SELECT clip, start, end, name, file_id, origin
+        FROM (SELECT * FROM judged_events UNION ALL SELECT * FROM judged_samples)
+        WHERE id IN (SELECT event_id FROM verdicts) AND verdict = ? AND clip > '' AND {condition}
+        ORDER BY judged DESC, score DESC
+    """
+    judged, missing = [], 0
+    with reading(folder) as database:
+        selection.check(database)
+        for verdict in ("confirmed", "rejected"):
+            room_s = _MOST_CLIPS_S
+            for clip, start, end, name, file_id, origin in database.execute(
+                query, [verdict, *values]
+            ):
+                try:
+                    audio = open_recording(clip_path(folder, clip), group=None, label=name)
+                except UserError:
+                    missing += 1
+                    continue
+                call_s = (max(0.0, start - clip_start(clip)), end - clip_start(clip))
+                day = file_id if origin == "undated" else utc_text(start)[:10]
+                take = Take(audio, name, 0, audio.seconds, call_s)
+                judged.append(Judged(take, verdict == "confirmed", day))
+                if (room_s := room_s - math.ceil(audio.seconds)) <= 0:
+                    break
+    if missing:
+        log.warning("Left out %d verdict(s) whose clips are missing or damaged.", missing)
+    return judged
+
+
+def read_noise(paths: Sequence[Path]) -> list[Judged]:
+    """Up to two hours, spread evenly over every channel. Each third of it counts as a day."""
+    pieces = [piece for path in find_audio(paths) for piece in _pieces(path)]
+    pieces = pieces[:: math.ceil(sum(each.seconds for each in pieces) / _MOST_NOISE_S)]
+    ends_s = list(accumulate(each.seconds for each in pieces))
+    return [
+        Judged(piece, False, f"noise {int(3 * (end_s - piece.seconds / 2) / ends_s[-1])}")
+        for piece, end_s in zip(pieces, ends_s, strict=True)
+    ]
+
+
+def _pieces(path: Path) -> Iterator[Take]:
+    for channel in range(1, AudioFile(path).channels + 1):
+        audio = open_recording(path, channel=channel, group=None, label=BACKGROUND)
+        count = math.ceil(audio.seconds / _NOISE_PIECE_S)
+        for number in range(count):
+            yield Take(audio, BACKGROUND, number * audio.seconds / count, audio.seconds / count)
