@@ -1,0 +1,1 @@
+- targets: ["alertmanager:9093"]

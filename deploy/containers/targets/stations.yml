@@ -1,0 +1,1 @@
+- targets: ["detector:9464"]
