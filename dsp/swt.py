@@ -32,7 +32,7 @@ class SlidingSWT:
         self._sigmas = xp.asarray(SIGMAS, np.float32)
         self._box = xp.ones(2 * ENTROPY_REACH + 1, np.float32)
         self._smoother = xp.asarray(_SMOOTHER / _SMOOTHER.sum(), np.float32)
-        self._one_hot = xp.eye(len(SIGMAS), dtype=np.float32)
+        self._plane_numbers = xp.arange(len(SIGMAS), dtype=np.float32)
 
     def step(self, spans: Array, state: Sequence[Array]) -> tuple[Tiles, list[Array]]:
         """Advance each row of `spans[row, sample]`. A new channel's state is all zeros."""
@@ -81,10 +81,10 @@ class SlidingSWT:
 
     def _plane_weights(self, sigma: Array) -> Array:
         """Linear interpolation between the two planes around each σ: `[row, σ, time]`."""
-        xp = self.kernels.xp
-        weights = [xp.interp(sigma, self._sigmas, hat) for hat in self._one_hot]
-        return xp.stack(weights, axis=1).astype(np.float32)
+        numbers = self._plane_numbers
+        place = self.kernels.xp.interp(sigma, self._sigmas, numbers).astype(np.float32)
+        return self.kernels.xp.maximum(1 - abs(place[:, None] - numbers[:, None]), 0)
 
     def _slide(self, series: Array, taps: Array) -> Array:
-        length = series.shape[-1] - len(taps) + 1
-        return sum(taps[i] * series[..., i : i + length] for i in range(len(taps)))
+        windows = self.kernels.xp.lib.stride_tricks.sliding_window_view(series, len(taps), axis=-1)
+        return windows @ taps

@@ -1,9 +1,12 @@
-"""Audio in, scored windows out, for any number of streams at once. No clocks, files or threads."""
+"""Audio in, scored windows out, for any number of streams at once. No clocks or files."""
 
+import math
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -26,6 +29,7 @@ from nets.window import Window
 
 WINDOW_TILES = WINDOW // TILE
 _KEPT_TILES = WINDOW_TILES + 2  # of pictures: enough for a window that ends anywhere in a tile
+_WORTH_A_THREAD = 4  # tiles
 _PUSH_SAMPLES = 1 << 20  # bounds the copies that one huge block would cause
 
 
@@ -37,6 +41,9 @@ class Stream:
     slots: list[int]
     watched: bool = False  # its windows are to carry their `power`
     latest_spectra: Floats | None = None
+
+
+Scored = list[tuple[Stream, list[Window]]]
 
 
 def usable_kernels(backend: Backend) -> Kernels:
@@ -58,7 +65,11 @@ def torch_device(kernels: Kernels) -> torch.device:
 
 
 class Scorer:
-    def __init__(self, model: Model, kernels: Kernels) -> None:
+    """With more `threads` than one, batches of different streams are scored side by side."""
+
+    def __init__(self, model: Model, kernels: Kernels, threads: int = 1) -> None:
+        self._threads = threads
+        self._pool = ThreadPoolExecutor(threads, "scoring")  # it starts none until it is used
         self.model = model
         self.kernels = kernels
         self.on_stage: Callable[[str, float], None] = lambda stage, seconds: None
@@ -102,8 +113,8 @@ class Scorer:
                 most = max(1, self._batch_tiles // stream.tiler.channels)
                 by_tiles[min(stream.tiler.ready, most)].append(stream)
             for tiles, alike in by_tiles.items():
-                for batch in _batches(alike, self._batch_tiles // tiles):
-                    yield from self._advance(batch, tiles)
+                for scored in self._in_batches(alike, tiles):
+                    yield from scored
             due = [stream for stream in due if stream.tiler.ready]
 
     def finish(self, stream: Stream) -> list[Window]:
@@ -129,7 +140,17 @@ class Scorer:
         if not all(0 <= score <= 1 for score in self.finish(stream)[0].scores.values()):
             raise UserError(f"The model {self.model.name} gives scores outside 0 to 1. Retrain it.")
 
-    def _advance(self, streams: list[Stream], tiles: int) -> list[tuple[Stream, list[Window]]]:
+    def _in_batches(self, streams: list[Stream], tiles: int) -> Iterable[Scored]:
+        rows = sum(stream.tiler.channels for stream in streams)
+        count = math.ceil(rows / max(1, self._batch_tiles // tiles))
+        count = max(count, min(self._threads, rows * tiles // _WORTH_A_THREAD))
+        batches = list(_batches(streams, math.ceil(rows / count)))
+        in_parallel = self._threads > 1 and len(batches) > 1
+        return (self._pool.map if in_parallel else map)(
+            partial(self._advance, tiles=tiles), batches
+        )
+
+    def _advance(self, streams: list[Stream], tiles: int) -> Scored:
         xp, began = self.kernels.xp, time.perf_counter()
         slots = xp.asarray([slot for stream in streams for slot in stream.slots])
         done = xp.asarray([stream.tiler.tiles_taken for stream in streams for _ in stream.slots])

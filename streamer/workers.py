@@ -1,5 +1,6 @@
 """Threads that stop together, and whose failure is never silent."""
 
+import os
 import time
 from collections.abc import Callable
 from threading import Event, Thread
@@ -46,3 +47,7 @@ class Workers:
         deadline = time.monotonic() + timeout_s
         for thread in self._threads:
             thread.join(max(0.0, deadline - time.monotonic()))
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1

@@ -127,4 +127,5 @@ def _convolution(
     inputs: int, outputs: int, kernel: tuple[int, int], stride: tuple[int, int]
 ) -> list[nn.Module]:
     convolution = nn.Conv2d(inputs, outputs, kernel, stride, ((kernel[0] - 1) // 2, 0), bias=False)
+    convolution.weight.data = convolution.weight.data.contiguous(memory_format=torch.channels_last)
     return [convolution, nn.BatchNorm2d(outputs), nn.ReLU(inplace=True)]

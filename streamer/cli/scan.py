@@ -1,5 +1,4 @@
 import logging
-import os
 import signal
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -59,15 +58,17 @@ def scan(
     from streamer.archive.worker import Job
     from streamer.cli.progress import show_progress
     from streamer.store.record import locked
+    from streamer.workers import usable_cores
 
     loaded = load_detector(model)
     job = Job(model and model.resolve(), loaded.name, settings.backend, data_dir is not None)
     chosen = loaded.card.threshold_or(threshold)
     request = Request(chosen, settings.species, out, scores, data_dir)
     with ExitStack() as stack:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
         engine = stack.enter_context(
-            cluster_engine(job, scheduler) if scheduler else local_engine(job, jobs or cores or 1)
+            cluster_engine(job, scheduler)
+            if scheduler
+            else local_engine(job, jobs or usable_cores())
         )
         record = None
         if data_dir is not None:

@@ -37,7 +37,11 @@ from streamer.sockets import Network, bind_publisher, replay_endpoint
 from streamer.sources.opening import open_sources
 from streamer.store.record import Record, locked
 from streamer.store.replay import ReplayServer
-from streamer.workers import Workers
+from streamer.workers import Workers, usable_cores
+
+_MOST_THREADS = 4  # the Python between the kernels would keep more from running
+_GATHER_S = 0.00015  # for each source: a turn waits for a batch, which halves the cost of a window
+_LONGEST_GATHER_S = 0.04
 
 
 @dataclass(frozen=True)
@@ -124,6 +128,9 @@ class _Station:
                 self._frames.read_subscriptions()
                 for scorer in reloader.take():
                     self._loop.use(scorer)
+                gather_s = min(_GATHER_S * len(self._inbox.feeds), _LONGEST_GATHER_S)
+                if (left_s := began + gather_s - time.perf_counter()) > 0.001:
+                    time.sleep(left_s)
         finally:
             self._inbox.close()
             workers.join()
@@ -157,7 +164,8 @@ class _Station:
         return record
 
     def _warm_scorer(self, model: Model) -> Scorer:
-        scorer = Scorer(model, self._kernels)
+        threads = min(usable_cores(), _MOST_THREADS) if self._kernels.name == "cpu" else 1
+        scorer = Scorer(model, self._kernels, threads)
         scorer.warm_up()
         scorer.on_stage = self._metrics.stage
         return scorer
