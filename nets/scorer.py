@@ -60,6 +60,11 @@ def usable_kernels(backend: Backend) -> Kernels:
         raise UserError(str(error)) from None
 
 
+def use_one_thread() -> None:
+    """Batches are small, and PyTorch's idle threads spin: beside other work, many times slower."""
+    torch.set_num_threads(1)
+
+
 def torch_device(kernels: Kernels) -> torch.device:
     return from_dlpack(kernels.xp.zeros(1)).device
 

@@ -1,3 +1,4 @@
+import os
 from contextlib import closing
 
 import pytest
@@ -19,6 +20,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 torch.set_num_threads(1)
+os.environ["OMP_NUM_THREADS"] = "1"  # for child processes, since tests share the cores
 
 
 @pytest.fixture(scope="session")

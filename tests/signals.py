@@ -35,6 +35,13 @@ def moan(seconds=1.5):
     return faded(0.03 * voiced(pitch_hz, harmonics=4).astype(np.float32), 0.1, 0.1)
 
 
+def squeak(rng, pitch_hz=700):
+    """A mooring's: much the same each time, and enough like a call to fool the model."""
+    rise = np.linspace(0, 1, round(rng.uniform(0.55, 0.75) * RATE))
+    curve_hz = pitch_hz * rng.uniform(0.96, 1.04) * (1 + 0.35 * np.sin(2.4 * rise))
+    return faded(rng.uniform(0.02, 0.06) * voiced(curve_hz, 4).astype(np.float32), 0.05, 0.1)
+
+
 def scene(seconds, calls_at=(), seed=0, rate_hz=RATE):
     audio, call = noise(seconds, seed), moan()
     for start_s in calls_at:

@@ -26,6 +26,7 @@ def adapt(
     if not out.parent.is_dir():
         raise UserError(f"Cannot write {out}: there is no folder {out.parent}.")
     from nets.adaptation.adapting import Adaptation
+    from nets.scorer import use_one_thread
     from streamer.cli.progress import show_progress
     from streamer.datasets.reviewed import read_noise, read_verdicts
     from streamer.results.selection import parse_selection
@@ -41,6 +42,7 @@ def adapt(
             f"{folder} has no confirmed or rejected event with a clip. "
             "Review some with `whale-stream console`, or give --noise."
         )
+    use_one_thread()
     adaptation = Adaptation(model)
     with show_progress() as progress:
         comparison = adaptation.fit(judged, progress)

@@ -26,9 +26,10 @@ def classify(
     files = find_audio(paths)
 
     from nets.model import load_model
-    from nets.scorer import Scorer, usable_kernels
+    from nets.scorer import Scorer, usable_kernels, use_one_thread
     from nets.tracks import pooled, score_pieces, whole_label
 
+    use_one_thread()
     loaded, failed = load_model(model), False
     scorer, card = Scorer(loaded, usable_kernels(backend or "auto")), loaded.card
     table = csv.writer(sys.stdout, lineterminator="\n")

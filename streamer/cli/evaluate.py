@@ -51,12 +51,10 @@ def evaluate(
     paired(features, net)
     recordings = t.read_data(data, label_column, label)
 
-    import torch
-
     from nets.atomic import replacing
     from nets.evaluation import pictures, protocol, summary
     from nets.model import SHIPPED, load_model
-    from nets.scorer import usable_kernels
+    from nets.scorer import usable_kernels, use_one_thread
     from nets.splits import with_folds
     from streamer.cli.progress import show_progress
 
@@ -76,7 +74,7 @@ def evaluate(
             models = protocol.train_folds(recordings, recipe, out, kernels, progress)
     else:
         models = [load_model(path) for path in model or [SHIPPED]]
-    torch.set_num_threads(1)
+    use_one_thread()
     with show_progress() as progress:
         report = protocol.evaluate(
             models,

@@ -97,10 +97,11 @@ def plot(
     from nets.atomic import replacing
     from nets.model import load_model
     from nets.naming import Namer
-    from nets.scorer import Scorer
+    from nets.scorer import Scorer, use_one_thread
     from streamer.archive.shards import WARM_UP_HOPS
     from streamer.results.plot import Plot
 
+    use_one_thread()
     loaded = load_model(model)
     first_s = max(0, start // HOP_S - WARM_UP_HOPS) * HOP_S  # so that scores are `scan`'s
     end_s = min(audio.seconds, start + seconds)

@@ -9,12 +9,11 @@ from functools import partial
 from pathlib import Path
 from threading import Event, Thread
 
-import torch
 import zmq
 
 from nets.model import Model, load_detector
 from nets.naming import Namer
-from nets.scorer import Scorer, usable_kernels
+from nets.scorer import Scorer, usable_kernels, use_one_thread
 from streamer.live.announcer import Announcer
 from streamer.live.clock import SystemClocks
 from streamer.live.inbox import Inbox
@@ -80,7 +79,7 @@ class _Station:
         self._sinks: list[Sink] = [Publisher(socket, composer), self._metrics]
         self._jobs: list[Callable[[Event], None]] = []  # each to have a thread
         self._record = self._open_record(model)
-        torch.set_num_threads(1)  # batches are small, and a pool's idle threads spin
+        use_one_thread()
         self._kernels = usable_kernels(settings.backend)
         scorer = self._warm_scorer(model)
         self._metrics.describe(settings.station, self._kernels.name, settings.record_dir)

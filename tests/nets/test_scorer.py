@@ -7,6 +7,7 @@ from dsp.grid import HOP_S, WINDOW_S
 from nets.events import find_events
 from nets.naming import Namer
 from nets.reader import Reader
+from nets.scorer import Scorer
 from streamer import Detector
 from tests.signals import BOWHEAD, RATE, as_int16, noise, real, scene, score_all, table
 
@@ -119,3 +120,19 @@ def test_detector_refuses_the_wrong_shape():
         Detector(RATE).push(np.zeros((2, 4800)))
     with pytest.raises(ValueError, match="channel"):
         Detector(RATE, channels=0)
+
+
+def test_streams_scored_on_several_threads_get_the_same_scores(scorer):
+    def scored(scorer):
+        streams = [scorer.open(RATE) for _ in range(9)]
+        tables = {stream: [] for stream in streams}
+        for piece in np.split(scene(9, calls_at=[3]), 15):
+            for number, stream in enumerate(streams):
+                stream.tiler.push(np.roll(piece, 50 * number)[:, None])
+            for stream, windows in scorer.score(streams):
+                tables[stream] += windows
+        return np.array([table(windows) for windows in tables.values()])
+
+    assert scored(Scorer(scorer.model, CpuKernels(), threads=2)) == pytest.approx(
+        scored(scorer), abs=1e-5
+    )

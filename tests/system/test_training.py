@@ -24,6 +24,9 @@ def test_train_then_evaluate_then_scan(lab):
     )
     model, out = lab.folder / "m.pt", lab.folder / "results"
     assert_refused(run("train", known, "--out", model, "--classes", "orca"), "orca", "riser")
+    assert_refused(
+        run("train", "nowhere", "--out", model, "--features", "dft", "--net", "cnn"), "knn"
+    )
     trained = run("train", known, "--out", model, "--rounds", 3, "--real-only")
     assert trained.returncode == 0, trained.stderr
 
@@ -40,4 +43,9 @@ def test_train_then_evaluate_then_scan(lab):
     scores = run(
         "scan", new / "riser", "--model", model, "--scores", "/dev/stdout", "--out", "/dev/null"
     )
+    (new / "riser" / "cut.wav").write_bytes(b"RIFF")
+    labelled = run("classify", new / "riser", new / "harp_seal", "--model", model)
+    labels = [line.split(",")[1] for line in labelled.stdout.splitlines()]
+    assert labels == ["label", *["harp_seal"] * 3, *["riser"] * 3]
+    assert_refused(labelled, "cut.wav")
     assert scores.stdout.startswith("file,channel,start_s,end_s,whale,faller,riser,harp_seal\n")
