@@ -33,7 +33,10 @@ services:
     image: prom/alertmanager:v0.28.1
     command: --config.file=/etc/alertmanager/alertmanager.yml --storage.path=/alertmanager --cluster.listen-address=
     ports: ["127.0.0.1:9093:9093"]
-    volumes: ["./prometheus/alertmanager.yml:/etc/alertmanager/alertmanager.yml:ro"]
+    extra_hosts: ["host.docker.internal:host-gateway"]
+    volumes:
+      - ./prometheus/alertmanager.yml:/etc/alertmanager/alertmanager.yml:ro
+      - alertmanager:/alertmanager
 
   grafana:
     <<: *service
@@ -52,4 +55,5 @@ services:
 volumes:
   detector:
   prometheus:
+  alertmanager:
   grafana:

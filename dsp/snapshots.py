@@ -10,8 +10,9 @@ from functools import cache
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from scipy.fft import rfft, rfftfreq
+from scipy.ndimage import uniform_filter1d
 
-from dsp.grid import RATE_HZ, Array
+from dsp.grid import FREQS_HZ, RATE_HZ, Array
 from dsp.harmonic import hwt, hwt_power, reduce_modulo
 
 PATCH = (96, 64)  # frames of 10 ms, and mel bands
@@ -57,7 +58,8 @@ SNAPSHOTS: dict[str, Callable[[Array], Array]] = {
 
 
 def _centred(windows: Array) -> Array:
-    return windows - windows.mean(axis=-1, keepdims=True)
+    """Without what lies below the band, such as the held sample that fills out a short file."""
+    return windows - uniform_filter1d(windows, round(RATE_HZ / FREQS_HZ[0]), mode="nearest")
 
 
 def _unit(magnitudes: Array) -> Array:

@@ -47,6 +47,7 @@ class Card(BaseModel):
     recipe: dict[str, Any] = {}
     credits: tuple[str, ...] = ()
     adapted_from: str | None = None  # the name of the model that `adapt` started from
+    site_windows: int = 0  # that `adapt` has put before the others in its rehearsal
 
     @field_serializer("fingerprints")
     def _sorted(self, fingerprints: frozenset[str]) -> list[str]:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import torch
@@ -38,8 +39,13 @@ def from_scenes(scenes: SceneMaker, maker: ExampleMaker) -> Lessons:
     return Lessons(draw, weak_label_loss, transposed, hardest_share=0.8)
 
 
-def from_windows(takes: Takes, named: Collection[str], maker: ExampleMaker) -> Lessons:
-    """Background has half of a round, and the named classes and the rest share the other half."""
+def from_windows(
+    takes: Takes, named: Collection[str], maker: ExampleMaker, *, repeating: bool
+) -> Lessons:
+    """Background has half of a round, and the named classes and the rest share the other half.
+
+    With `repeating`, a class that cannot fill its share has its windows drawn more than once.
+    """
     kinds: dict[str | None, list[Take]] = defaultdict(list)
     for label in takes.labels:
         kinds[label if label in (*named, BACKGROUND) else None] += takes.all_of(label)
@@ -48,9 +54,11 @@ def from_windows(takes: Takes, named: Collection[str], maker: ExampleMaker) -> L
     def draw(rng: Generator, rounds: float) -> Examples:
         chosen = []
         for same, share in zip(kinds.values(), weights / weights.sum(), strict=True):
-            shuffled = [same[i] for i in rng.permutation(len(same))]
-            counts = np.cumsum([take.windows for take in shuffled])
-            chosen += shuffled[: np.searchsorted(counts, share * rounds * ROUND_WINDOWS) + 1]
-        return gathered(maker.of_take, chosen)
+            wanted = share * rounds * ROUND_WINDOWS
+            order = rng.permutation(len(same))
+            order = np.resize(order, int(wanted) + 1) if repeating else order
+            counts = np.cumsum([same[i].windows for i in order])
+            chosen += [same[i] for i in order[: np.searchsorted(counts, wanted) + 1]]
+        return gathered(cache(maker.of_take), [chosen[i] for i in rng.permutation(len(chosen))])
 
     return Lessons(draw, cross_entropy)

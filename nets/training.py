@@ -36,6 +36,7 @@ from nets.tracks import score_recording
 FEWEST_EXAMPLES = 3
 MOST_CLASSES = 256
 
+_FEWEST_PASSES = 16
 _CLASSIC_ROUNDS = 10  # of windows, which kNN keeps in its file
 _REHEARSED_WINDOWS = 4000
 
@@ -99,12 +100,14 @@ def plan(recordings: Sequence[Recording], recipe: Recipe) -> tuple[list[Recordin
     aside = set_aside(used, recipe.seed) if knows_background else set()
     contents = [(each.fingerprint, each.label, each.group, each.calls) for each in used]
     minutes = sum(each.seconds for each in used) / 60
+    schedule = ARCHITECTURES[net].schedule
+    fewest_rounds = _FEWEST_PASSES // schedule.passes if schedule else 1
     recipe = replace(
         recipe,
         features=features,
         net=net,
         plain=recipe.plain or not (knows_background and ARCHITECTURES[net].from_scenes),
-        rounds=recipe.rounds or int(np.clip(minutes / 3, 4, 64)),
+        rounds=recipe.rounds or int(np.clip(minutes / 3, fewest_rounds, 64)),
     )
     return used, Card(
         architecture=net,
@@ -195,7 +198,9 @@ def _lessons(used: Sequence[Recording], card: Card, maker: ExampleMaker, recipe:
     if not card.knows_background:
         log.warning("No background: this model will classify recordings, but cannot detect calls.")
     if card.recipe["plain"]:
-        return from_windows(takes, named, maker)
+        return from_windows(
+            takes, named, maker, repeating=ARCHITECTURES[card.architecture].schedule is not None
+        )
     return from_scenes(SceneMaker(takes, named, simulate=recipe.simulate), maker)
 
 

@@ -6,7 +6,7 @@ from numpy.typing import ArrayLike
 
 from dsp.backend import Backend
 from dsp.tiler import as_frames
-from nets.model import load_model
+from nets.model import load_detector
 from nets.scorer import Scorer, usable_kernels
 from nets.window import Window
 
@@ -25,7 +25,7 @@ class Detector:
         model: Path | str | None = None,
         backend: Backend = "auto",
     ) -> None:
-        self._scorer = Scorer(load_model(model), usable_kernels(backend))
+        self._scorer = Scorer(load_detector(model), usable_kernels(backend))
         self._stream = self._scorer.open(rate_hz, channels)
         self.card = self._scorer.model.card
         self.threshold = self.card.threshold

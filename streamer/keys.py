@@ -1,5 +1,6 @@
 """CURVE key files, in ZeroMQ's own certificate format."""
 
+import os
 from pathlib import Path
 
 import zmq
@@ -39,6 +40,8 @@ def key_pair(path: Path) -> tuple[bytes, bytes]:
 
 
 def _load(path: Path) -> tuple[bytes, bytes | None]:
+    if os.access(path, os.F_OK) and not os.access(path, os.R_OK):
+        raise UserError(f"This user may not read the key {path}. Change its owner.")
     try:
         public, secret = zmq.auth.load_certificate(path)
         if len(public) != 40 or len(secret or public) != 40:

@@ -3,7 +3,7 @@
 import ipaddress
 import re
 import socket as os_socket
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from types import TracebackType
@@ -47,7 +47,8 @@ class Network:
             raise UserError("Allowed clients need a key on this side too: give --key.")
         self._context: zmq.Context[Socket] = zmq.Context()
         self._authenticator = None
-        if allowed:  # without one, CURVE admits anyone who knows our public key
+        if allowed and self._keys:  # without one, CURVE admits anyone who knows our public key
+            allowed |= {self._keys[0]}  # for a console that reads the same station file
             self._authenticator = ThreadAuthenticator(self._context)
             self._authenticator.start()
             self._authenticator.configure_curve_callback("*", _AllowList(allowed))
@@ -69,7 +70,7 @@ class Network:
                 f"{endpoint} can be reached from other machines. Protect it with --key and "
                 "--allow (see `whale-stream keygen`), or accept the risk with --insecure."
             )
-        socket = self._socket(kind, endpoint, options)
+        socket = self._socket(kind, {"ipv6": "[" in endpoint} | options)
         if self._authenticator and self._keys:
             socket.curve_server = True
             socket.curve_publickey, socket.curve_secretkey = self._keys
@@ -86,28 +87,32 @@ class Network:
     def connect(
         self, kind: int, endpoint: str, server_key: Path | None = None, **options: int
     ) -> Socket:
-        socket = self._socket(kind, endpoint, options)
+        socket = self.client(kind, server_key, **options)
+        also_connect(socket, endpoint)
+        return socket
+
+    def client(self, kind: int, server_key: Path | None, **options: int) -> Socket:
+        socket = self._socket(kind, options)
         if server_key is not None:
             if self._keys is None:
                 raise UserError("A server's key needs a key on this side too: give --key.")
             socket.curve_serverkey = public_key(server_key)
             socket.curve_publickey, socket.curve_secretkey = self._keys
-        also_connect(socket, endpoint)
         return socket
 
-    def _socket(self, kind: int, endpoint: str, options: dict[str, int]) -> Socket:
+    def _socket(self, kind: int, options: Mapping[str, int]) -> Socket:
         socket = self._context.socket(kind)
         # TCP keep-alive finds dead peers. ZMTP heartbeats can abort the process (libzmq 3937).
         defaults = {"tcp_keepalive": 1, "tcp_keepalive_idle": 2, "tcp_keepalive_intvl": 1}
-        defaults |= {"tcp_keepalive_cnt": 10, "connect_timeout": 3000}
-        defaults |= {"linger": 0, "ipv6": "[" in endpoint}
-        for name, value in (defaults | options).items():
+        defaults |= {"tcp_keepalive_cnt": 10, "connect_timeout": 3000, "linger": 0}
+        for name, value in {**defaults, **options}.items():
             setattr(socket, name, value)
         return socket
 
 
 def also_connect(socket: Socket, endpoint: str) -> None:
     try:
+        socket.ipv6 = "[" in endpoint
         socket.connect(_checked(endpoint))
     except zmq.ZMQError as error:
         reason = zmq.strerror(error.errno or 0)

@@ -1,24 +1,19 @@
 # From the project's root:
 #   docker build -f deploy/containers/Dockerfile -t whale-stream .
 #   docker build -f deploy/containers/Dockerfile -t whale-stream:cuda --build-arg BACKEND=cuda .
+FROM python:3.11-slim-bookworm AS installed
 ARG BACKEND=cpu
-
-FROM python:3.11-slim-bookworm AS sources
 RUN python -m venv /opt/whale-stream
 ENV PATH=/opt/whale-stream/bin:$PATH PIP_CONSTRAINT=/src/constraints.txt
 WORKDIR /src
 COPY . .
-
-FROM sources AS cpu
-RUN pip install --no-cache-dir --index-url https://download.pytorch.org/whl/cpu --no-deps torch==2.13.0 \
-    && pip install --no-cache-dir .
-
-# The wheels bring CUDA's libraries, and NVIDIA's container toolkit brings the driver.
-FROM sources AS cuda
-RUN pip install --no-cache-dir . "cupy-cuda13x[ctk]>=14,<15"
-
-# hadolint ignore=DL3006
-FROM ${BACKEND} AS installed
+# PyTorch's usual wheels bring CUDA's libraries, and NVIDIA's container toolkit brings the driver.
+RUN if [ "$BACKEND" = cuda ]; then \
+        pip install --no-cache-dir . "cupy-cuda13x>=14,<15"; \
+    else \
+        pip install --no-cache-dir --index-url https://download.pytorch.org/whl/cpu --no-deps torch==2.13.0 \
+        && pip install --no-cache-dir .; \
+    fi
 
 FROM python:3.11-slim-bookworm
 # Debian keeps only the newest build of a package, so a pin would break at its next update.

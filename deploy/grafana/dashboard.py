@@ -51,6 +51,10 @@ def listening():
     up = metric("source_state", 'state="up"')
     fresh = f"time() - {metric('last_window_timestamp_seconds')} < bool 60"
     known = f"last_over_time({metric('source_up')}[1d])"
+    # A card's own name gives way to those of its channels, once it is heard to have several.
+    firsts = metric("source_up", 'source=~".+[.]1"', of=STATION)
+    cards = f'label_replace(last_over_time({firsts}[1d]), "source", "$1", "source", "(.+)[.]1")'
+    known = f"({known} unless on (instance, source) {cards})"
     state = f"({up} * on (instance, source) ({fresh})) or on (instance, source) (0 * {known})"
     words = {
         "0": models.ValueMappingResult(text="Not listening", color="red"),
@@ -78,7 +82,8 @@ def listening():
 def rows_and_panels():
     stages, source = metric("stage_seconds_sum", of=STATION), "{{station}} {{source}}"
     detections = f"sum by (species) (increase({metric('detections_total')}[1h]))"
-    lost = f"sum by (reason) ({rate(metric('lost_audio_seconds_total'))})"
+    holes = metric("lost_audio_seconds_total", 'reason!="down"')  # an outage comes in one lump
+    lost = f"sum by (reason) ({rate(holes)})"
     rejected = f"sum by (reason) ({rate(metric('rejected_messages_total', of=STATION))})"
     clipping = metric("source_state", 'state="clipping"')
     idle = f"1 - {rate(metric('busy_seconds_total', of=STATION))}"
@@ -138,7 +143,7 @@ def rows_and_panels():
     yield graph(
         "Lost audio",
         "percentunit",
-        "Seconds of audio a second that were never scored.",
+        "Seconds of audio a second that were never scored, outages aside.",
         {"{{reason}}": lost},
     )
     yield graph(
@@ -176,7 +181,8 @@ def variable(name, series, label):
         dashboard.QueryVariable(name)
         .label(name.title())
         .datasource(PROMETHEUS)
-        .query(f"label_values({series}, {label})")
+        .query(f"query_result(last_over_time({series}[1d]))")  # whatever time is shown
+        .regex(f'/{label}="([^"]+)"/')
         .refresh(models.VariableRefresh.ON_TIME_RANGE_CHANGED)
         .multi(True)
         .include_all(True)

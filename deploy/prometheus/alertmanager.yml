@@ -8,7 +8,7 @@ route:
 receivers:
   - name: operator
     webhook_configs:
-      - url: http://127.0.0.1:5001/
+      - url: http://127.0.0.1:5001/ # under Compose, the host is host.docker.internal
     # email_configs:
     #   - to: operator@example.org
     #     from: hut@example.org

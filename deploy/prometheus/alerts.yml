@@ -1,12 +1,15 @@
 groups:
   - name: whale-stream
     rules:
+      # One that fails at each start answers some scrapes.
       - alert: DetectorGone
-        expr: up{job="whale-stream"} == 0 or absent(up{job="whale-stream"})
+        expr: >-
+          up{job="whale-stream"} == 0 or absent(up{job="whale-stream"})
+          or changes(process_start_time_seconds{job="whale-stream"}[15m]) > 3
         for: 2m
         labels: {severity: critical}
         annotations:
-          summary: The detector {{ $labels.instance }} does not answer. Nothing is being heard.
+          summary: The detector {{ $labels.instance }} does not answer, or keeps restarting.
           runbook_url: docs/runbook.md#detectorgone
 
       - alert: SourceDown

@@ -102,3 +102,12 @@ tests:
         eval_time: 9m
         exp_samples: []
       - {expr: *nosource, eval_time: 15m, exp_samples: [{value: 1}]}
+
+  # A detector that fails at each start.
+  - interval: 1m
+    input_series:
+      - {series: 'up{job="whale-stream", instance="hut"}', values: 1x20}
+      - {series: 'process_start_time_seconds{job="whale-stream", instance="hut"}', values: 0x5 1x5 2+60x10}
+    promql_expr_test:
+      - {expr: *detectorgone, eval_time: 10m, exp_samples: []}
+      - {expr: *detectorgone, eval_time: 19m, exp_samples: [{value: 1}]}

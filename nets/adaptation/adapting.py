@@ -1,7 +1,9 @@
 """From a site's verdicts and noise to a new model, and how it compares with the old."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from itertools import count
 from pathlib import Path
 
 import numpy as np
@@ -25,7 +27,6 @@ _AUDIO_S = 12_000  # that is transformed for variants of clips: about half a min
 _MOST_HEARINGS = 24
 _FOLDS = 3
 _KEPT_WINDOWS = 1000  # of the site's, for the next adaptation to rehearse
-_MOST_REHEARSED = 6000
 
 
 @dataclass(frozen=True)
@@ -43,7 +44,7 @@ class Change:
 
 @dataclass(frozen=True)
 class Comparison:
-    by_day: bool  # or else all the evidence is from one day, and was split by event
+    held_out: bool  # whether each fit lacked the whole day of what it was judged on
     false: Change  # rejected events and stretches of noise that raise an event
     found: Change  # confirmed calls that do
     named: Change  # confirmed calls that get their species
@@ -73,12 +74,11 @@ class Adaptation:
     def fit(self, judged: Sequence[Judged], progress: Progress) -> Comparison:
         evidence = self._hear(judged, progress)
         progress(0.9, "refitting")
-        cut = 2 * len(self._known.calls) // 3
+        cut = len(self._known.calls) - (len(self._known.calls) - self._card.site_windows) // 3
         rehearsed = Rehearsal(*(each[:cut] for each in self._known))
         checked = Rehearsal(*(each[cut:] for each in self._known))
 
-        days = sorted({each.day for each in evidence})
-        turns = [days.index(e.day) if len(days) > 1 else i for i, e in enumerate(evidence)]
+        turns, by_day = _turns(evidence)
         outcomes = np.zeros((len(evidence), 2, 2), bool)  # [evidence, (old, new), (found, named)]
         for fold in {turn % _FOLDS for turn in turns}:
             rest = [e for e, turn in zip(evidence, turns, strict=True) if turn % _FOLDS != fold]
@@ -87,14 +87,14 @@ class Adaptation:
                 outcomes[i] = [self._outcome(h, evidence[i]) for h in (self._old_head, head)]
 
         self._network.head = refit(self._old_head, self._card, evidence, rehearsed)
-        self._known = _joined(evidence, self._known)
+        self._remember(evidence)
         calls = np.array([each.is_call for each in evidence])
         named = np.array([each.species is not None for each in evidence])
-        passing = np.stack(
-            [self._passing(h, checked) for h in (self._old_head, self._network.head)]
-        )
+        # Against the head as it was trained, or small losses could add up over many adaptations.
+        heads = (self._network.head.trained, self._network.head)
+        passing = np.stack([self._passing(each, checked) for each in heads])
         return Comparison(
-            len(days) > 1,
+            by_day and not self._card.adapted_from,
             _change(outcomes[~calls, :, 0]),
             _change(outcomes[calls, :, 0]),
             _change(outcomes[named, :, 1]),
@@ -115,6 +115,18 @@ class Adaptation:
             progress(0.9 * done / len(judged), "listening")
             evidence += ear.hear(each, hearings, rng)
         return evidence
+
+    def _remember(self, evidence: Sequence[Evidence]) -> None:
+        """Put some of the site's windows, old and new, before those from training."""
+        embeddings = torch.cat([each.hearings[0] for each in evidence]).half()
+        calls = torch.tensor([each.is_call for each in evidence for _ in each.hearings[0]])
+        site_windows = len(calls) + self._card.site_windows
+        everything = [
+            torch.cat(pair) for pair in zip((embeddings, calls), self._known, strict=True)
+        ]
+        kept = torch.randperm(site_windows)[:_KEPT_WINDOWS]
+        self._known = Rehearsal(*(torch.cat([e[kept], e[site_windows:]]) for e in everything))
+        self._card = self._card.model_copy(update={"site_windows": len(kept)})
 
     @torch.no_grad()
     def _outcome(self, head: nn.Module, evidence: Evidence) -> tuple[bool, bool]:
@@ -140,14 +152,16 @@ def _change(outcomes: np.typing.NDArray[np.bool_]) -> Change:
     return Change(before, after, len(outcomes))
 
 
-def _joined(evidence: Sequence[Evidence], known: Rehearsal) -> Rehearsal:
-    """The site's windows go first, where they are rehearsed and never used as the check."""
-    windows = torch.cat([each.hearings[0] for each in evidence]).half()
-    calls = torch.tensor([each.is_call for each in evidence for _ in each.hearings[0]])
-    kept = torch.randperm(len(windows))[: min(_KEPT_WINDOWS, len(known.calls) // 2)]
-    return Rehearsal(
-        *(
-            torch.cat([new[kept], old[len(kept) - _MOST_REHEARSED :]])
-            for new, old in zip((windows, calls), known, strict=True)
-        )
-    )
+def _turns(evidence: Sequence[Evidence]) -> tuple[list[int], bool]:
+    """When each is held out: with its day, or alone if all of its kind are from one day."""
+    days = defaultdict(set)
+    for each in evidence:
+        days[each.is_call, each.is_plain_noise].add(each.day)
+    order = {kind: sorted(own) for kind, own in days.items() if len(own) > 1}
+    counts = {kind: count() for kind in days}
+    turns = [
+        order[kind].index(each.day) if kind in order else next(counts[kind])
+        for each in evidence
+        for kind in [(each.is_call, each.is_plain_noise)]
+    ]
+    return turns, len(order) == len(days)

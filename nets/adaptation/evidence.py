@@ -37,6 +37,7 @@ class Evidence:
 
     hearings: list[Tensor]  # each `[window, embedding]`; the first is most like the station's
     is_call: bool
+    is_plain_noise: bool
     species: int | None
     day: str
 
@@ -52,13 +53,13 @@ class Ear:
         if take.call_s is None:
             windows = self._embed(take.audio(0, take.seconds), 0, take.seconds)
             return [
-                Evidence([each], False, None, judged.day)
+                Evidence([each], False, True, None, judged.day)
                 for each in windows.split(_STRETCH_WINDOWS)
             ]
         heard = [self._embed(*each) for each in _variants(take, take.call_s, hearings, rng)]
         named = judged.is_call and take.label in self._species
         species = self._species.index(take.label) if named else None
-        return [Evidence(heard, judged.is_call, species, judged.day)]
+        return [Evidence(heard, judged.is_call, False, species, judged.day)]
 
     @torch.no_grad()
     def _embed(self, audio: Floats, start_s: float, end_s: float) -> Tensor:

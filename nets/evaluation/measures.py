@@ -27,6 +27,7 @@ def measure(trials: Trials, card: Card) -> Figures:
     alarms = [_false_events(quiet, threshold) for threshold in THRESHOLDS]
     return {
         "files": len(tracks),
+        "detects": card.knows_background,
         "false_events": {
             kind: _false_events([each for each in quiet if each.recording.labelled in labelled])
             for kind, labelled in (
@@ -55,6 +56,7 @@ def _clips(tracks: Sequence[Track], quiet: Sequence[Track], card: Card) -> Figur
     )
     whales = {name: files[name] for name in whale_labels(card) if files[name]}
     named = {name: same for name, same in whales.items() if name in card.species}
+    classes = card.species if card.knows_background else card.score_names[1:]
     noise = _windows(quiet)
     partial = [each for label, same in files.items() if is_background(label) for each in same]
     found = {name: share(_found(same)) for name, same in whales.items()}
@@ -72,23 +74,23 @@ def _clips(tracks: Sequence[Track], quiet: Sequence[Track], card: Card) -> Figur
             name: _auc(_peaks(same, name), _peaks(partial or quiet, name))
             for name, same in named.items()
         },
-        "species_per_file": _confusion(named, card),
+        "species_per_file": _confusion({n: files[n] for n in classes if files[n]}, classes, card),
         "named_events": _named_events(named),
         "narrowed": {name: _narrowed(named, name) for name in named},
         "curves": _curves(whales, noise),
     }
 
 
-def _confusion(whales: dict[str, list[Track]], card: Card) -> Figures:
+def _confusion(whales: dict[str, list[Track]], classes: Sequence[str], card: Card) -> Figures:
     """Each file goes to the species with the most score, with no `unidentified`."""
     shares = {
-        name: np.array([pooled(t.scores, card)[1 : 1 + len(card.species)] for t in tracks])
+        name: np.array([pooled(t.scores, card)[1 : 1 + len(classes)] for t in tracks])
         for name, tracks in whales.items()
     }
     matrix, aucs = {}, {}
     for name, own in shares.items():
-        guesses, column = Counter(own.argmax(axis=1)), card.species.index(name)
-        matrix[name] = {guess: guesses[i] for i, guess in enumerate(card.species)}
+        guesses, column = Counter(own.argmax(axis=1)), classes.index(name)
+        matrix[name] = {guess: guesses[i] for i, guess in enumerate(classes)}
         rest = [each[column] for other in shares if other != name for each in shares[other]]
         aucs[name] = _auc(own[:, column], np.array(rest))
     accuracy = _mean(row[name] / sum(row.values()) for name, row in matrix.items())

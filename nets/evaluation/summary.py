@@ -22,6 +22,10 @@ def summarise(section: Figures) -> Iterator[str]:
             yield f"  {name:<52}{values[0]:>12}{values[1]:>12}"
 
     yield f"  {section['files']} files".ljust(54) + f"{'as recorded':>12}{'mixed':>12}"
+    yield from row("Species per file, balanced accuracy", "species_per_file", "balanced_accuracy")
+    yield from row("Species per file, AUC against the rest", "species_per_file", "auc", "mean")
+    if not section["detects"]:
+        return
     yield from row("Window AUC, mean over species", "window_auc", "mean")
     yield from row("Window AUC, pooled", "window_auc", "pooled")
     yield from row("Files with an event, mean over species", "files_with_event", "mean")
@@ -31,8 +35,6 @@ def summarise(section: Figures) -> Iterator[str]:
         yield from row(
             f"  {name} (should be none)", "files_with_event", "other_classes", name, "share"
         )
-    yield from row("Species per file, balanced accuracy", "species_per_file", "balanced_accuracy")
-    yield from row("Species per file, AUC against the rest", "species_per_file", "auc", "mean")
     yield from row("Events given a species", "named_events", "named")
     yield from row("  and of those, the right one", "named_events", "right")
     for name in section["as_recorded"]["class_auc"]:

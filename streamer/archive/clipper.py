@@ -13,6 +13,7 @@ from dsp.grid import HOP_S, WINDOW_S
 from nets.errors import UserError
 from nets.events import Event
 from nets.window import Window
+from streamer.archive.identity import id_of_file
 from streamer.archive.shards import Shard
 from streamer.live.clipper import LEAD_IN_S, SAMPLE_EVERY_S, SAMPLE_S, TAIL_S
 from streamer.live.reports import Clip
@@ -68,6 +69,10 @@ class ScanClipper:
                 parts.extend(block[:, channel - 1] for block in blocks)
         if parts := [part for part in parts if part.dtype == parts[0].dtype]:
             source, time = shard.sources[channel - 1], zero + start / shard.rate_hz
-            clip = Clip(source, self._spec, event_id, time, shard.rate_hz, np.concatenate(parts))
+            piece, into_s = shard.locate(start / shard.rate_hz)
+            place = {"origin": "scan", "file_id": id_of_file(piece.file), "channel": channel}
+            place["offset_s"] = piece.first / shard.rate_hz + into_s
+            samples = np.concatenate(parts)
+            clip = Clip(source, self._spec, event_id, time, shard.rate_hz, samples, place)
             self.wait()
             self._writing = self._store.write(clip)

@@ -1,18 +1,17 @@
 """A scan's results, in the same record as a live station's. Scanning again replaces them."""
 
-import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing
-from functools import lru_cache, partial
+from functools import partial
 from itertools import groupby, zip_longest
 from pathlib import Path
 
 from nets.errors import UserError
 from nets.events import Event
 from nets.model import Model
-from streamer.archive.audio import AudioFile
 from streamer.archive.clipper import ScanClipper
+from streamer.archive.identity import id_of_event, id_of_file
 from streamer.archive.plan import JOIN_S, Piece, Plan
 from streamer.archive.shards import Shard
 from streamer.archive.worker import Heard
@@ -29,6 +28,10 @@ _UNREVIEWED = f"{_OF_FILE} AND id NOT IN (SELECT event_id FROM verdicts)"
 _UNUSED = "path = ? AND NOT EXISTS (SELECT 1 FROM events WHERE file_id = files.id)"
 _HEARD_THEN = """SELECT path FROM spans JOIN files ON files.id = file_id
     WHERE spans.source = ?1 AND spans.start BETWEEN ?2 - 3600 AND ?3 AND end > ?2"""
+# Another model may open a reviewed event a window sooner or later.
+_JUDGED_THERE = """SELECT 1 FROM events WHERE file_id = ?1 AND channel = ?2 AND id != ?5
+    AND offset_s BETWEEN ?3 - 30 AND ?4 AND id IN (SELECT event_id FROM verdicts)
+    AND min(offset_s + end - start, ?4) - max(offset_s, ?3) > (?4 - ?3) / 2"""
 _FINDINGS = ("channel", "species", "score", "low_hz", "high_hz")
 
 
@@ -43,7 +46,7 @@ class ScanRecord:
         self._model = model
         self._spec = Hydrophone(file=folder, threshold=settings.threshold, species=settings.species)
         self._writer = Writer(partial(open_for_writing, folder))
-        self._clips = ClipStore(folder, settings, self._writer, origin="scan")
+        self._clips = ClipStore(folder, settings, self._writer)
         self._clipper = ScanClipper(self._clips, self._spec) if settings.clip_quota_gb else None
         save_card(self._writer, model)
 
@@ -62,7 +65,7 @@ class ScanRecord:
 
     def has(self, piece: Piece) -> bool:
         query = "SELECT 1 FROM files WHERE id = ?"
-        return bool(self._reader.execute(query, [_file_id(piece.file)]).fetchall())
+        return bool(self._reader.execute(query, [id_of_file(piece.file)]).fetchall())
 
     def add(self, shard: Shard, heard: Sequence[Heard], events: Sequence[Event]) -> None:
         for piece in shard.pieces:
@@ -92,7 +95,7 @@ class ScanRecord:
     def _replace_file(self, source: str, piece: Piece) -> None:
         """Forget what an earlier scan said of this file, here or at another path."""
         path = os.fsencode(piece.location).decode(errors="backslashreplace")
-        keys = (_file_id(piece.file), path)
+        keys = (id_of_file(piece.file), path)
         clips = self._reader.execute(
             f"SELECT clip FROM events WHERE clip > '' AND {_UNREVIEWED}", keys
         )
@@ -114,20 +117,20 @@ class ScanRecord:
                 start = piece.clock_s + max(0, start_s - begins_s)
                 end = piece.clock_s + min(piece.seconds, end_s - begins_s)
                 if end > start + 1e-6:
-                    file_id = _file_id(piece.file)
+                    file_id = id_of_file(piece.file)
                     self._put(upsert("spans", start=start, end=end, file_id=file_id, **row))
 
     def _add_minutes(self, shard: Shard, source: str, heard: list[Heard]) -> None:
         windows = (each.window for each in heard)
         for piece, same in groupby(windows, lambda window: shard.locate(window.start_s)[0]):
-            with closing(MinuteLog(self._writer, _file_id(piece.file))) as minutes:
+            with closing(MinuteLog(self._writer, id_of_file(piece.file))) as minutes:
                 for window in same:
                     start = shard.time_of(window.start_s)
                     minutes.add(source, window, start, shard.rate_hz, None, "scan")
 
     def _add_event(self, shard: Shard, event: Event) -> None:
         piece, into_s = shard.locate(event.start_s)
-        file_id, offset_s = _file_id(piece.file), piece.first / shard.rate_hz + into_s
+        file_id, offset_s = id_of_file(piece.file), piece.first / shard.rate_hz + into_s
         start = piece.clock_s + into_s if piece.dated else offset_s
         when = {
             "source": shard.sources[event.channel - 1],
@@ -135,11 +138,14 @@ class ScanRecord:
             "end": start + event.end_s - event.start_s,
             "origin": "scan" if piece.dated else "undated",
         }
-        # From its place alone, so that a reviewed event is known again. Only `when` may change.
-        event_id = _hash(f"{file_id} {event.channel} {offset_s:.3f}", 32)
+        event_id = id_of_event(file_id, event.channel, offset_s)
+        place = (file_id, event.channel, offset_s, offset_s + event.end_s - event.start_s, event_id)
+        if self._reader.execute(_JUDGED_THERE, place).fetchall():
+            return
         row = {key: getattr(event, key) for key in _FINDINGS} | when
         row |= {"id": event_id, "file_id": file_id, "offset_s": offset_s, "closed": True}
         statement, values = upsert("events", station=self._station, model=self._model.name, **row)
+        # A reviewed event is still there. Only its `when` may change.
         moved = ", ".join(f"{column} = excluded.{column}" for column in when)
         self._put((f"{statement} ON CONFLICT (id) DO UPDATE SET {moved}", values))
         if self._clipper:
@@ -158,14 +164,3 @@ def _runs(heard: list[Heard], stop_s: float) -> Iterator[tuple[str, float, float
             end_s = each.window.end_s if each.last else min(each.window.end_s, stop_s)
             yield each.state, start_s, end_s
             start_s = None if each.last else end_s
-
-
-@lru_cache(maxsize=4096)
-def _file_id(file: AudioFile) -> str:
-    """From its folder's name, its own and its content, so that an archive can be moved."""
-    folder = file.path.parent.resolve().name
-    return _hash(f"{folder}/{file.path.name} {file.fingerprint()}", 16)
-
-
-def _hash(text: str, digits: int) -> str:
-    return hashlib.sha256(os.fsencode(text)).hexdigest()[:digits]

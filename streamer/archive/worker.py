@@ -7,7 +7,6 @@ from threading import get_ident
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from dsp.backend import Backend
@@ -15,7 +14,7 @@ from dsp.grid import HOP_S
 from dsp.tiler import full_scale
 from nets.errors import UserError
 from nets.model import load_detector
-from nets.scorer import Scorer, Stream, usable_kernels
+from nets.scorer import Scorer, Stream, usable_kernels, use_one_thread
 from nets.window import Window
 from streamer.archive.audio import HolesError
 from streamer.archive.shards import Shard
@@ -51,7 +50,7 @@ def scorer_for(job: Job) -> Scorer:
 
 @cache
 def _scorer(job: Job, _thread: int) -> Scorer:
-    torch.set_num_threads(1)
+    use_one_thread()
     model = load_detector(job.model)
     if model.name != job.model_name:
         raise UserError(

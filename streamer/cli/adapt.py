@@ -55,8 +55,8 @@ def adapt(
 
 def _table(comparison: "Comparison") -> Iterator[str]:
     site = "Here, each judged by a fit without its day"
-    if not comparison.by_day:
-        site = "Here, all on one day, which flatters"
+    if not comparison.held_out:
+        site = "Here, on days that it has heard, which flatters"
     sections = {
         site: {
             "Rejected events and 10 s of noise, detected": comparison.false,

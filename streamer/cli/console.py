@@ -35,7 +35,7 @@ def console(
     settings = read_station_file(config) if config else Settings()
     settings = settings.model_copy(update=given(data_dir=data_dir, publish=publish))
     if settings.allow and not server_key:
-        raise UserError(f"{config} admits only known keys. Give --key and --server-key.")
+        key = server_key = settings.key
     access = Access(listen, hostname or (), password_file, tls_cert, tls_key)
     with Network(Security(key)) as network:
         endpoint = reachable(settings.publish)

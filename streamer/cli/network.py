@@ -84,16 +84,10 @@ def proxy(
     server_key: o.ServerKey = None,
     insecure: o.Insecure = False,
 ) -> None:
-    """Gather several stations' messages at one endpoint."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
-    with suppress(KeyboardInterrupt):
-        import zmq
+    """Gather several stations' messages at one endpoint. To catch up, ask each station."""
+    stop = o.set_by_signals("SIGINT", "SIGTERM")
+    from streamer.proxy import run_proxy
+    from streamer.sockets import Network, Security
 
-        from streamer.sockets import Network, Security, also_connect, bind_publisher
-
-        with Network(Security(key, allow or (), insecure)) as network:
-            first, *others = dict.fromkeys(stations)
-            upstream = network.connect(zmq.XSUB, first, server_key)
-            for station in others:
-                also_connect(upstream, station)
-            zmq.proxy(upstream, bind_publisher(network, publish))
+    with Network(Security(key, allow or (), insecure)) as network:
+        run_proxy(network, stations, server_key, publish, stop)

@@ -95,14 +95,14 @@ def plot(
     from dsp.cpu import CpuKernels
     from dsp.grid import HOP_S
     from nets.atomic import replacing
-    from nets.model import load_model
+    from nets.model import load_detector
     from nets.naming import Namer
     from nets.scorer import Scorer, use_one_thread
     from streamer.archive.shards import WARM_UP_HOPS
     from streamer.results.plot import Plot
 
     use_one_thread()
-    loaded = load_model(model)
+    loaded = load_detector(model)
     first_s = max(0, start // HOP_S - WARM_UP_HOPS) * HOP_S  # so that scores are `scan`'s
     end_s = min(audio.seconds, start + seconds)
     figure = Plot(audio.read_channel(channel, first_s, end_s), audio.rate_hz, first_s, start).draw(

@@ -27,7 +27,7 @@ class Guard:
     names: frozenset[str]  # that the Host header may give
     public: bool  # then any IP address may be given too: only a name can be rebound
     password: str | None = field(default=None, repr=False)
-    _one_guess: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _guessers: set[str] = field(default_factory=set)  # addresses that have just been wrong
 
     async def __call__(
         self, request: Request, answer: Callable[[Request], Awaitable[Response]]
@@ -62,11 +62,16 @@ class Guard:
     async def _challenge(self, request: Request) -> Response | None:
         if self.password is None:
             return None
+        if (address := request.client.host if request.client else "") in self._guessers:
+            return PlainTextResponse("Wait a moment after a wrong password.", 429)
         if (offered := request.headers.get("authorization")) is not None:
-            async with self._one_guess:  # or guesses in parallel would not be slowed
-                if secrets.compare_digest(*map(_digest, (_password_in(offered), self.password))):
-                    return None
+            if secrets.compare_digest(*map(_digest, (_password_in(offered), self.password))):
+                return None
+            self._guessers.add(address)
+            try:
                 await asyncio.sleep(_WRONG_PASSWORD_S)
+            finally:
+                self._guessers.remove(address)
         ask = {"WWW-Authenticate": 'Basic realm="whale-stream", charset="UTF-8"'}
         return PlainTextResponse("Give the console's password, with any user name.", 401, ask)
 

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from nets.errors import UserError
+from nets.labels import as_label
 from streamer.results.selection import VERDICTS, Selection, parse_selection
 
 PAGE = 50
@@ -36,6 +37,7 @@ class Filters(BaseModel):
     species: str = ""
     start: str = ""
     end: str = ""
+    file_id: str = ""  # files without times may share both a name and their offsets
 
     @property
     def selection(self) -> Selection:
@@ -46,15 +48,15 @@ class Filters(BaseModel):
     def condition(self) -> tuple[str, list[Any]]:
         """For `standings` and the judged views."""
         selection = self.selection
-        condition, values = selection.of_sources()
-        if selection.species:
-            condition += f" AND name IN ({', '.join('?' * len(selection.species))})"
-        return f"{condition} AND start >= ? AND start < ?", [
-            *values,
-            *selection.species,
-            selection.start,
-            selection.end,
-        ]
+        wanted = {
+            "source = ?": self.source,
+            "name = ?": as_label(self.species),
+            "start >= ?": self.start and selection.start,
+            "start < ?": self.end and selection.end,
+            "id IN (SELECT id FROM events WHERE file_id = ?)": self.file_id,
+        }
+        given = {test: value for test, value in wanted.items() if value != ""}
+        return " AND ".join(given) or "1", [*given.values()]
 
 
 class Listing(Filters):

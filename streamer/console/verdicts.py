@@ -31,7 +31,7 @@ def judge(folder: Path, verdict: Verdict) -> float:
     now, species = time.time(), as_label(verdict.species)
     with _writing(folder) as database, database:
         row = (verdict.id, now, verdict.verdict, species or None, verdict.note or None)
-        database.execute("INSERT INTO verdicts VALUES (?, ?, ?, ?, ?)", row)
+        database.execute("INSERT INTO verdicts VALUES (?, ?, ?, ?, ?, 0)", row)
     return now
 
 
@@ -48,7 +48,7 @@ def reject_span(folder: Path, span: Filters) -> tuple[float, int]:
     (condition, values), now = _of_span(span), time.time()
     with _writing(folder) as database:
         ids = database.execute(f"SELECT id FROM {_UNREVIEWED} AND {condition}", values).fetchall()
-        statement = """INSERT INTO verdicts SELECT id, ?, 'rejected', NULL, NULL
+        statement = """INSERT INTO verdicts SELECT id, ?, 'rejected', NULL, NULL, 1
             FROM standings WHERE id = ? AND verdict = 'unreviewed'"""
         _in_turns(database, statement, [(now, *each) for each in ids])
     return now, len(ids)
@@ -83,4 +83,4 @@ def _writing(folder: Path) -> Iterator[sqlite3.Connection]:
             database.execute("PRAGMA busy_timeout = 10000")
             yield database
     except sqlite3.OperationalError as error:
-        raise UserError(f"The verdict was not stored: {error}.") from None
+        raise UserError(f"The record refused, so not every verdict is stored: {error}.") from None

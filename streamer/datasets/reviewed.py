@@ -6,6 +6,8 @@ from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from pathlib import Path
 
+import numpy as np
+
 from nets.adaptation.evidence import Judged
 from nets.errors import UserError
 from nets.labels import BACKGROUND
@@ -57,9 +59,11 @@ def read_verdicts(folder: Path, selection: Selection) -> list[Judged]:
 
 
 def read_noise(paths: Sequence[Path]) -> list[Judged]:
-    """Up to two hours, spread evenly over every channel. Each third of it counts as a day."""
+    """Up to two hours, drawn from every channel. Each third of it counts as a day."""
     pieces = [piece for path in find_audio(paths) for piece in _pieces(path)]
-    pieces = pieces[:: math.ceil(sum(each.seconds for each in pieces) / _MOST_NOISE_S)]
+    shuffled = np.random.default_rng(0).permutation(len(pieces))
+    fitting = np.cumsum([pieces[i].seconds for i in shuffled]) <= _MOST_NOISE_S
+    pieces = [pieces[i] for i in sorted(shuffled[fitting])]
     ends_s = list(accumulate(each.seconds for each in pieces))
     return [
         Judged(piece, False, f"noise {int(3 * (end_s - piece.seconds / 2) / ends_s[-1])}")

@@ -1,6 +1,6 @@
 """What the scoring loop tells its outputs. Times are Unix seconds; `source` names one channel."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal, Protocol
 
 from numpy.typing import NDArray
@@ -37,6 +37,7 @@ class Clip:
     start: float
     rate_hz: float
     samples: NDArray[Any]
+    place: dict[str, Any] = field(default_factory=dict)  # a scan's columns of `samples`
 
 
 @dataclass(frozen=True)

@@ -12,13 +12,13 @@ from streamer.store.writer import upsert
 UNDO_S = 10.0  # a verdict that is taken back by then alerts nobody
 
 _NEWS_S = 86_400.0  # an older call is history
-_POLL_S = 1.0
-_SUBJECT = "verdicts"
+_POLL_S = 2.0
 _CONFIRMED = """
-    SELECT source, name, start, score, id FROM judged_events
-    WHERE id IN (SELECT event_id FROM verdicts WHERE time > ?1 AND time <= ?2)
-    AND judged <= ?2 AND verdict = 'confirmed' AND origin = 'live' AND start > ?3 ORDER BY judged
+    SELECT source, name, start, score, id FROM {view}
+    WHERE id IN (SELECT event_id FROM verdicts WHERE verdict = 'confirmed' AND time > ?1)
+    AND verdict = 'confirmed' AND origin = 'live' AND start > ?1 AND judged <= ?2 ORDER BY judged
 """
+_TOLD = "FROM cooldowns WHERE subject LIKE 'confirmed/%'"
 
 Tell = Callable[[str, str, float, float, str], None]  # source, species, start, score, id
 
@@ -28,8 +28,8 @@ class Confirmations:
         self._record = record
         self._tell = tell
         self._wall = wall
-        told = record.recall("SELECT time FROM cooldowns WHERE subject = ?", _SUBJECT)
-        self._told_until = min(told[0][0], wall()) if told else 0.0
+        self._told = {subject for (subject,) in record.recall(f"SELECT subject {_TOLD}")}
+        record.writer.put(_TOLD, (f"DELETE {_TOLD} AND time < ?", (wall() - _NEWS_S,)))
 
     def run(self, stop: Event) -> None:
         while not stop.wait(_POLL_S):
@@ -39,11 +39,11 @@ class Confirmations:
     def check(self) -> None:
         now = self._wall()
         with closing(open_for_reading(self._record.folder)) as database:
-            times = (max(self._told_until, now - _NEWS_S), now - UNDO_S, now - _NEWS_S)
-            confirmed = database.execute(_CONFIRMED, times).fetchall()
-        for call in confirmed:
-            self._tell(*call)
-        self._told_until = now - UNDO_S
-        if confirmed:
-            row = upsert("cooldowns", subject=_SUBJECT, time=self._told_until)
-            self._record.writer.put(_SUBJECT, row, vital=True)
+            for view in ("judged_events", "judged_samples"):
+                query = _CONFIRMED.format(view=view)
+                for call in database.execute(query, (now - _NEWS_S, now - UNDO_S)).fetchall():
+                    if (subject := f"confirmed/{call[-1]}") not in self._told:
+                        self._told.add(subject)
+                        self._tell(*call)
+                        row = upsert("cooldowns", subject=subject, time=now)
+                        self._record.writer.put(subject, row, vital=True)

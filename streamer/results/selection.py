@@ -19,8 +19,10 @@ VERDICTS = ("unreviewed", "confirmed", "unsure", "rejected")
 # A call that a person found in undetected audio counts like any other, with a score of 0.
 _JUDGED = """
     CREATE TEMP VIEW judged AS
-    SELECT *, (SELECT path FROM files WHERE id = file_id) AS file FROM judged_events
-    UNION ALL SELECT *, NULL FROM judged_samples WHERE verdict IN ('confirmed', 'unsure')
+    SELECT *, (SELECT path FROM files WHERE id = file_id) AS file FROM (
+        SELECT * FROM judged_events
+        UNION ALL SELECT * FROM judged_samples WHERE verdict IN ('confirmed', 'unsure')
+    )
 """
 DATED = "origin IN ('live', 'scan')"  # a replay has the time of its playing
 

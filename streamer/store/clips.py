@@ -32,7 +32,7 @@ def clip_path(folder: Path, name: str | None) -> Path:
     path = (folder / (name or "")).resolve()
     is_ours = _OURS.fullmatch(path.name) and path.is_relative_to((folder / "clips").resolve())
     if not (is_ours and path.is_file()):
-        raise UserError("Its clip is missing: it was never written, or has been deleted.")
+        raise UserError("Its clip is missing: the event is still open, or the clip was not kept.")
     return path
 
 
@@ -43,12 +43,11 @@ def clip_start(name: str) -> float:
 class ClipStore:
     """Writes in its own thread. Files that it did not name are neither counted nor deleted."""
 
-    def __init__(self, folder: Path, settings: Settings, writer: Writer, origin: str = "") -> None:
+    def __init__(self, folder: Path, settings: Settings, writer: Writer) -> None:
         self.fault: str | None = None
         self._folder = folder
         self._quota_bytes = int(settings.clip_quota_gb * 1e9)
         self._station = settings.station
-        self._origin = origin  # by default, each clip's source's
         self._writer = writer
         self._jobs: SimpleQueue[tuple[Clip, Future[str | None]] | None] = SimpleQueue()
         self._lock = Lock()
@@ -138,7 +137,7 @@ class ClipStore:
 
     def _is_reviewed(self, event_id: str) -> bool:
         with closing(open_for_reading(self._folder)) as database:
-            query = "SELECT 1 FROM verdicts WHERE event_id = ?"
+            query = "SELECT 1 FROM verdicts WHERE event_id = ? AND NOT in_span"
             return database.execute(query, (event_id,)).fetchone() is not None
 
     def _link(self, clip: Clip, name: str) -> None:
@@ -147,7 +146,7 @@ class ClipStore:
             statement: Statement = ("UPDATE events SET clip = ? WHERE id = ?", (name, key))
         else:
             times = {"start": clip.start, "end": clip.start + len(clip.samples) / clip.rate_hz}
-            place = {"station": self._station, "origin": self._origin or clip.spec.origin}
+            place = {"station": self._station, "origin": clip.spec.origin} | clip.place
             statement = upsert("samples", id=key, source=clip.source, clip=name, **times, **place)
         self._writer.put(("clip", key), statement, vital=True)
 

@@ -25,14 +25,18 @@ MIGRATIONS = (
     CREATE INDEX events_by_start ON events (start);
     CREATE INDEX events_still_open ON events (id) WHERE NOT closed;
     CREATE TABLE verdicts (
-        event_id TEXT NOT NULL, time REAL NOT NULL, verdict TEXT NOT NULL, species TEXT, note TEXT
+        event_id TEXT NOT NULL, time REAL NOT NULL, verdict TEXT NOT NULL, species TEXT, note TEXT,
+        in_span INTEGER NOT NULL DEFAULT 0
     );
     CREATE INDEX verdicts_by_event ON verdicts (event_id);
     CREATE INDEX verdicts_by_time ON verdicts (time);
+    CREATE INDEX confirmations ON verdicts (time) WHERE verdict = 'confirmed';
     CREATE TABLE samples (
         id TEXT PRIMARY KEY, source TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL,
-        station TEXT NOT NULL, origin TEXT NOT NULL, clip TEXT NOT NULL
+        station TEXT NOT NULL, origin TEXT NOT NULL, clip TEXT NOT NULL,
+        file_id TEXT, channel INTEGER, offset_s REAL
     );
+    CREATE INDEX samples_by_file ON samples (file_id) WHERE file_id IS NOT NULL;
     CREATE INDEX samples_by_start ON samples (start);
     CREATE TABLE spans (
         source TEXT NOT NULL, start REAL NOT NULL, end REAL NOT NULL, state TEXT NOT NULL,
@@ -71,8 +75,8 @@ MIGRATIONS = (
     ON latest.rowid = (SELECT max(rowid) FROM verdicts WHERE event_id = id);
     CREATE VIEW judged_samples AS
     SELECT id, source, start, end, NULL AS species, 0.0 AS score, 36.0 AS low_hz, 4500.0 AS high_hz,
-           station, '' AS model, origin, NULL AS seq, clip, NULL AS file_id, NULL AS channel,
-           NULL AS offset_s, coalesce(latest.species, 'unidentified') AS name,
+           station, '' AS model, origin, NULL AS seq, clip, file_id, channel, offset_s,
+           coalesce(latest.species, 'unidentified') AS name,
            coalesce(verdict, 'unreviewed') AS verdict, note, time AS judged
     FROM samples LEFT JOIN verdicts AS latest
     ON latest.rowid = (SELECT max(rowid) FROM verdicts WHERE event_id = id);

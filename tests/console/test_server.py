@@ -51,7 +51,7 @@ def test_verdicts_stand_beside_the_events_and_reach_every_export(lab, ids):
 def test_pages_follow_on_in_each_order_whatever_the_verdicts(lab, ids, monkeypatch):
     folder = lab.folder / "data"
     change(folder, "UPDATE events SET score = 0.99, start = start WHERE rowid % 2")
-    change(folder, "INSERT INTO verdicts VALUES (?, 1, 'rejected', NULL, NULL)", ids[2])
+    change(folder, "INSERT INTO verdicts VALUES (?, 1, 'rejected', NULL, NULL, 0)", ids[2])
     monkeypatch.setattr(listing, "PAGE", 2)
     orders = {"oldest": "start", "newest": "start DESC", "least_sure": "score, id"}
     for order, sql in (orders | {"surest": "score DESC, id DESC"}).items():
@@ -125,3 +125,18 @@ def test_a_scan_without_times_can_be_reviewed(lab):
         "items"
     ]
     assert abs(console.get("picture", id=item["id"]).json()["start"] - item["start"] + 2) < 0.01
+
+
+def test_a_later_scan_does_not_bring_back_an_event_that_was_rejected(lab):
+    soundfile.write(lab.folder / "tape.wav", scene(20, calls_at=[9]), RATE)
+    scan = ("scan", lab.folder / "tape.wav", "--data-dir", lab.folder / "d")
+    assert run(*scan).returncode == 0
+    change(
+        lab.folder / "d", "INSERT INTO verdicts SELECT id, 1, 'rejected', NULL, NULL, 0 FROM events"
+    )
+    ((start_s,),) = rows(lab.folder / "d", "SELECT start FROM events")
+    (again,) = csv.DictReader(
+        run(*scan, "--threshold", 0.3, "--out", "/dev/stdout").stdout.splitlines()
+    )
+    assert float(again["start_s"]) < start_s - 0.5
+    assert rows(lab.folder / "d", "SELECT verdict FROM standings") == [("rejected",)]

@@ -71,10 +71,11 @@ def test_every_panel_has_data_and_a_stopped_feed_reaches_the_webhook(lab):
             for target in panel["targets"]:
                 eventually(lambda target=target: ask(filled_in(target["expr"])))
         for variable in board["templating"]["list"]:
-            series, label = re.fullmatch(r"label_values\((.+), (\w+)\)", variable["query"]).groups()
-            assert all(
-                label in labels for labels, _ in eventually(lambda s=series: ask(filled_in(s)))
+            series, label = (
+                variable["query"][len("query_result") :],
+                variable["regex"][1:].split("=")[0],
             )
+            assert [label in labels for labels, _ in ask(filled_in(series))] == [True]
         listening = filled_in(panels[0]["targets"][0]["expr"])
 
         def shown():

@@ -1,6 +1,7 @@
 import json
 
 from streamer.keys import make_keys
+from streamer.sockets import Network, Security, bind_publisher
 from tests.system.parts import assert_refused, eventually, free_endpoint, free_port, run
 
 
@@ -37,3 +38,13 @@ def test_one_subscriber_hears_two_shards_also_after_one_restarts(lab):
 
 def test_the_proxy_keeps_the_rule_on_other_addresses():
     assert_refused(run("proxy", free_endpoint(), "--publish", "tcp://0.0.0.0:5557"), "--insecure")
+
+
+def test_a_shard_that_refuses_the_key_is_not_ignored_in_silence(lab):
+    (shard, shard_secret), (_, secret), (other, _) = (make_keys(name, lab.folder) for name in "abc")
+    endpoint = free_endpoint()
+    with Network(Security(shard_secret, [other])) as network:
+        publisher = bind_publisher(network, endpoint)
+        keys = ("--key", secret, "--server-key", shard)
+        assert_refused(run("proxy", endpoint, "--publish", free_endpoint(), *keys), endpoint)
+        assert not publisher.poll(0)

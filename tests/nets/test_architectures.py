@@ -5,6 +5,7 @@ import pytest
 import torch
 
 from dsp.cpu import CpuKernels
+from nets import lessons
 from nets.card import Card
 from nets.errors import UserError
 from nets.model import load_detector, load_model
@@ -17,6 +18,11 @@ from nets.tracks import score_pieces, whole_label
 from nets.training import Recipe, train
 from tests.nets.made_up import audio_of, collection
 from tests.signals import RATE, noise, score_all, table
+
+
+@pytest.fixture(autouse=True)
+def short_rounds(monkeypatch):
+    monkeypatch.setattr(lessons, "ROUND_WINDOWS", 20)
 
 
 def trained(folder, data, **recipe):
@@ -53,7 +59,8 @@ def test_it_learns_and_scores_alike_in_blocks_of_any_size(tmp_path, features, ne
 
 
 @pytest.mark.parametrize("net", ["paper", "vggish"])
-def test_the_large_networks_train_save_and_score(tmp_path, net):
+def test_the_large_networks_train_save_and_score(tmp_path, net, monkeypatch):
+    monkeypatch.setattr(lessons, "ROUND_WINDOWS", 4)
     data = [each for each in collection(3) if each.label in ("riser", "faller")]
     scorer = trained(tmp_path, data, net=net, rounds=1)
     (tmp_path / "m.pt").unlink()

@@ -24,7 +24,6 @@ spec:
   template:
     metadata:
       labels: {app: whale-stream}
-      annotations: {prometheus.io/scrape: "true", prometheus.io/port: "9464"}
     spec:
       automountServiceAccountToken: false
       terminationGracePeriodSeconds: 60

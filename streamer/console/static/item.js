@@ -4,6 +4,7 @@ import { ask, askJson, byId, make, spoken, toast, utc } from "./page.js";
 import { Plot, imageOf } from "./plot.js";
 
 const AROUND_S = 900;
+const SETTLE_MS = 60; // a held key passes events faster than they can be drawn
 const [canvas, player, playhead] = ["picture", "player", "playhead"].map(byId);
 let shown;
 let redraw = () => {};
@@ -24,6 +25,8 @@ export async function showItem(item) {
   redraw = () => (canvas.width = canvas.clientWidth);
   redraw();
   byId("no-clip").hidden = true;
+  await new Promise((resolve) => setTimeout(resolve, SETTLE_MS));
+  if (shown !== item) return;
   askJson("item", { id: item.id }).then((fresh) => shown === item && showNeighbours(fresh), () => {});
   try {
     const picture = await askJson("picture", { id: item.id });
@@ -60,7 +63,7 @@ function showFacts(item) {
   byId("item-name").textContent = nameOf(item);
   byId("item-facts").textContent = [whenOf(item), ...facts].filter(Boolean).join(" · ");
   Object.assign(byId("item-verdict"), { textContent: item.verdict, className: `badge ${item.verdict}` });
-  byId("note").value = item.note ?? "";
+  if (document.activeElement !== byId("note")) byId("note").value = item.note ?? "";
   const [yes, no] = document.querySelectorAll(".verdicts span");
   [yes.textContent, no.textContent] = isSample(item) ? ["Missed call", "No call"] : ["Confirm", "Reject"];
 }

@@ -2,6 +2,7 @@ import { askJson, byId, cells, make, notice, spoken } from "./page.js";
 import { Waterfall } from "./waterfall.js";
 
 const EVERY_MS = 500;
+const PATIENCE_MS = 8000;
 const MOST_WATCHED = 6;
 const MOST_CALLS = 200;
 
@@ -13,13 +14,16 @@ let chosen = false; // until then, the first hydrophones are shown
 
 export async function keepWatching() {
   if (!byId("live").hidden && !document.hidden) {
-    await askJson("live", { after: cursor, watch: [...waterfalls.keys()] }).then(show, (error) => {
-      notice(byId("detector"), error.message, "down");
-      for (const each of waterfalls.values()) each.draw({ state: "unknown" }, []);
-      for (const each of chips.values()) each.className = "unknown";
-    });
+    const wanted = { after: cursor, watch: [...waterfalls.keys()] };
+    await askJson("live", wanted, "GET", AbortSignal.timeout(PATIENCE_MS)).then(show).catch(showFault);
   }
   setTimeout(keepWatching, EVERY_MS);
+}
+
+function showFault(error) {
+  notice(byId("detector"), error.message, "down");
+  for (const each of waterfalls.values()) each.draw({ state: "unknown" }, []);
+  for (const each of chips.values()) each.className = "unknown";
 }
 
 function show({ detector, endpoint, sources, messages, cursor: newest }) {

@@ -18,11 +18,11 @@ export function cells(name, score, when, state) {
   return [large(name), large(score), small(when), small(state)];
 }
 
-export async function ask(path, values = {}, method = "GET") {
+export async function ask(path, values = {}, method = "GET", signal = null) {
   const post = { body: JSON.stringify(values), headers: { "Content-Type": "application/json" } };
   const request = method === "POST"
     ? fetch(`api/${path}`, { method, ...post })
-    : fetch(`api/${path}?${new URLSearchParams(values)}`, { method });
+    : fetch(`api/${path}?${new URLSearchParams(values)}`, { method, signal });
   const response = await request.catch(() => {
     throw new Error("The console does not answer. Is whale-stream console running?");
   });

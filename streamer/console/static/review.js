@@ -3,16 +3,26 @@ import { askJson, byId, cells, fields, make, notice, offerChoices, spoken, toast
 
 const [filters, spanDialog] = ["filters", "span"].map(byId);
 const spanForm = spanDialog.querySelector("form");
-const given = []; // verdicts that can be undone, oldest first
+const given = JSON.parse(sessionStorage.given ?? "[]"); // verdicts that can be undone
 let items = [];
 let species = [];
 let place = 0;
 let hasMore = false;
 let work = Promise.resolve();
+let upsets = 0;
 
 /** Keys can come faster than answers, and each must meet the event that the last one left. */
 function inTurn(job) {
-  work = work.then(job).catch((error) => toast(error.message, "down"));
+  work = work.then(job).catch((error) => {
+    upsets++;
+    toast(error.message, "down");
+  });
+}
+
+/** A key that was pressed before a fault or a new list was meant for another event. */
+function onThisEvent(job) {
+  const seen = upsets;
+  inTurn(() => seen === upsets && job());
 }
 
 const KEYS = {
@@ -21,7 +31,6 @@ const KEYS = {
   u: () => judge("unsure"),
   z: undo,
   s: openSpan,
-  n: () => byId("note").focus(),
   j: () => go(place + 1),
   k: () => go(place - 1),
   arrowdown: () => go(place + 1),
@@ -38,7 +47,7 @@ export function openReview(id) {
       return notice(byId("review-notice"), error.message, "unsure");
     }
     const buttons = species.map((name, i) =>
-      make("button", { onclick: () => inTurn(() => judge("confirmed", name)) },
+      make("button", { onclick: () => onThisEvent(() => judge("confirmed", name)) },
         i < 9 ? make("kbd", {}, i + 1) : "", ` ${spoken(name)}`));
     byId("names").replaceChildren(...buttons);
     await reload(id);
@@ -47,11 +56,15 @@ export function openReview(id) {
 
 async function reload(firstId) {
   items = [];
-  await extend();
-  if (firstId && !items.some(({ id }) => id === firstId)) {
-    items.unshift(await askJson("item", { id: firstId }));
+  try {
+    await extend();
+    if (firstId && !items.some(({ id }) => id === firstId)) {
+      items.unshift(await askJson("item", { id: firstId }));
+    }
+  } finally {
+    upsets++;
+    show(items.findIndex(({ id }) => id === firstId));
   }
-  await go(items.findIndex(({ id }) => id === firstId));
 }
 
 async function extend() {
@@ -63,6 +76,10 @@ async function extend() {
 
 async function go(wanted) {
   if (wanted >= items.length - 1 && hasMore) await extend();
+  show(wanted);
+}
+
+function show(wanted) {
   place = Math.max(0, Math.min(wanted, items.length - 1));
   notice(byId("review-notice"), items.length ? "" : "Nothing to review here.");
   showList();
@@ -73,7 +90,7 @@ function showList() {
   const rows = items.map((item, i) => {
     const score = isSample(item) ? "" : item.score.toFixed(2);
     const verdict = item.verdict === "unreviewed" ? "" : item.verdict;
-    const properties = { className: item.verdict, ariaCurrent: i === place || null, onclick: () => inTurn(() => go(i)) };
+    const properties = { className: item.verdict, ariaCurrent: i === place || null, onclick: () => onThisEvent(() => go(i)) };
     return make("li", {}, make("button", properties, ...cells(nameOf(item), score, whenOf(item), verdict)));
   });
   const list = byId("items");
@@ -81,16 +98,29 @@ function showList() {
   if (rows.length) list.scrollTop = rows[place].offsetTop - rows[0].offsetTop - list.clientHeight / 3;
   byId("more").hidden = !hasMore;
   byId("undo").disabled = !given.length;
+  sessionStorage.given = JSON.stringify(given.slice(-500));
+}
+
+/** The name is stored too, since the detector may still change that of an open event. */
+async function store(verdict, name = verdict === "rejected" ? "" : items[place].name) {
+  const { id, note } = items[place];
+  const { time } = await askJson("verdicts", { id, verdict, species: name, note: note ?? "" }, "POST");
+  given.push({ time, id });
+  items[place] = await askJson("item", { id });
 }
 
 async function judge(verdict, name) {
-  const item = items[place];
-  name ??= verdict !== "rejected" && item.name !== item.species ? item.name : "";
-  const { time } = await askJson("verdicts", { id: item.id, verdict, species: name, note: byId("note").value }, "POST");
-  given.push({ time, id: item.id });
-  items[place] = await askJson("item", { id: item.id });
+  await store(verdict, name);
   toast(`${nameOf(items[place])}: ${verdict}`, verdict);
   await go(place + 1);
+}
+
+async function keepNote(text) {
+  items[place].note = text;
+  if (items[place].verdict === "unreviewed") return toast("The note is stored once you give a verdict.");
+  await store(items[place].verdict);
+  toast("The note is stored.");
+  show(place);
 }
 
 async function undo() {
@@ -105,11 +135,15 @@ async function undo() {
   await go(listed);
 }
 
-const span = () => ({ source: byId("span-source").textContent, ...fields(spanForm) });
+function span() {
+  const { source, origin, file_id } = items[place];
+  const within = { source, species: fields(filters).species, file_id: origin === "undated" ? file_id : "" };
+  return { ...within, ...fields(spanForm) };
+}
 
 async function openSpan() {
   const { source, start, end } = items[place];
-  byId("span-source").textContent = source;
+  byId("span-source").textContent = [source, spoken(span().species)].filter(Boolean).join(", ");
   spanForm.elements.start.value = utc(start - 300);
   spanForm.elements.end.value = utc(end + 300);
   spanDialog.returnValue = "";
@@ -133,8 +167,9 @@ async function rejectSpan() {
 
 function press(key) {
   const action = KEYS[key] ?? (species[key - 1] && (() => judge("confirmed", species[key - 1])));
-  if (action) inTurn(() => (items.length || key === "z") && action());
-  return Boolean(action);
+  if (key === "n") byId("note").focus();
+  if (action) onThisEvent(() => (items.length || key === "z") && action());
+  return Boolean(action) || key === "n";
 }
 
 addEventListener("keydown", (event) => {
@@ -154,5 +189,11 @@ filters.onchange = (event) => {
   inTurn(() => reload());
 };
 byId("more").onclick = () => inTurn(() => extend().then(showList));
+byId("note").onchange = ({ target: { value } }) => onThisEvent(() => keepNote(value));
 spanForm.onchange = countSpan;
+spanForm.onkeydown = (event) => {
+  if (event.key !== "Enter" || !event.target.matches("input")) return;
+  event.preventDefault(); // show how many it holds first
+  spanForm.querySelector("button").focus();
+};
 spanDialog.onclose = () => spanDialog.returnValue === "reject" && inTurn(rejectSpan);
