@@ -22,7 +22,7 @@ lint: .venv/installed-dev
 	$(BIN)/lint-imports
 
 model: .venv/installed
-	$(BIN)/whale-stream train "$(CORPUS)" $(RECIPE) --out nets/whales.pt $(ARGS)
+	$(BIN)/whale-stream train "$(CORPUS)" $(RECIPE) --rounds 192 --out nets/whales.pt $(ARGS)
 
 accuracy: .venv/installed
 	$(BIN)/whale-stream evaluate "$(CORPUS)" --train $(RECIPE) --rounds 32 $(ARGS)

@@ -150,10 +150,8 @@ class Scorer:
         count = math.ceil(rows / max(1, self._batch_tiles // tiles))
         count = max(count, min(self._threads, rows * tiles // _WORTH_A_THREAD))
         batches = list(_batches(streams, math.ceil(rows / count)))
-        in_parallel = self._threads > 1 and len(batches) > 1
-        return (self._pool.map if in_parallel else map)(
-            partial(self._advance, tiles=tiles), batches
-        )
+        each_of = self._pool.map if self._threads > 1 and len(batches) > 1 else map
+        return each_of(partial(self._advance, tiles=tiles), batches)
 
     def _advance(self, streams: list[Stream], tiles: int) -> Scored:
         xp, began = self.kernels.xp, time.perf_counter()
@@ -177,28 +175,34 @@ class Scorer:
 
         results, row = [], 0
         for stream in streams:
-            channels, first = stream.tiler.channels, stream.tiler.tiles_taken - tiles - WINDOW_TILES
-            windows = [
-                self._window(c, (first + t) * HOP_S, scores[row + c][t], spectra[row + c, t])
-                for t in range(max(0, -first), tiles)
-                for c in range(channels)
-            ]
-            if stream.watched and windows:
-                power = self.kernels.to_host(output.power[row : row + channels, max(0, -first) :])
-                planes = power.swapaxes(0, 1).reshape(len(windows), BINS, TILE)
-                windows = [replace(w, power=each) for w, each in zip(windows, planes, strict=True)]
-            stream.latest_spectra = spectra[row : row + channels, -1].copy()
-            results.append((stream, windows))
-            row += channels
+            own = slice(row, row := row + stream.tiler.channels)
+            results.append(
+                (stream, self._windows(stream, scores[own], spectra[own], output.power[own]))
+            )
         return results
+
+    def _windows(
+        self, stream: Stream, scores: list[list[list[float]]], spectra: Floats, power: Array
+    ) -> list[Window]:
+        """Those that the newest tiles complete. Each argument is `[channel, tile, ...]`."""
+        channels, tiles = spectra.shape[:2]
+        first = stream.tiler.tiles_taken - tiles - WINDOW_TILES
+        places = [(c, t) for t in range(max(0, -first), tiles) for c in range(channels)]
+        windows = [
+            self._window(c, (first + t) * HOP_S, scores[c][t], spectra[c, t]) for c, t in places
+        ]
+        stream.latest_spectra = spectra[:, -1].copy()
+        if not stream.watched:
+            return windows
+        power = self.kernels.to_host(power)
+        return [replace(w, power=power[place]) for w, place in zip(windows, places, strict=True)]
 
     def _classify(self, new: Tensor, slots: Array, done: Array) -> Tensor:
         """`[row, tile, score]`, for the window that each tile of a picture completes."""
         xp, reader, network = self.kernels.xp, self._reader, self.model.network
         (pictures, steps, *_), tiles = self._slots.arrays, new.shape[-1] // TILE_PIXELS
-        context = pictures[
-            slots, (done - 1) % _KEPT_TILES, ..., TILE_PIXELS - reader.context_pixels :
-        ]
+        unread = TILE_PIXELS - reader.context_pixels
+        context = pictures[slots, (done - 1) % _KEPT_TILES, ..., unread:]
         new_steps = network.encode(torch.cat([from_dlpack(context), new], dim=-1))
         all_steps = torch.cat([from_dlpack(steps[slots]), new_steps], dim=1)
         steps[slots] = xp.from_dlpack(all_steps)[:, new_steps.shape[1] :]

@@ -16,9 +16,11 @@ _STEPS = 400
 _RATE = 3e-3
 _BAGS, _REHEARSED = 48, 384  # in a step
 _WINDOWS = 8  # of a bag: those that scored highest
-_MARGIN = 2.0  # logits by which a call should clear the threshold
-_JITTER = 0.35  # standard deviations: the next such sound will not be quite the same
-_HOLD_SCORES, _HOLD_NAMES = 3.0, 3.0
+_CALL_MARGIN, _NOISE_MARGIN = 2.0, 3.0  # logits above and below the threshold
+# In standard deviations. The next call will differ, and a wide berth for noise would cost calls.
+_CALL_JITTER, _NOISE_JITTER, _KNOWN_JITTER = 0.6, 0.2, 0.3
+_NAMING, _HOLD_SCORES, _HOLD_NAMES = 4.0, 3.0, 0.05
+_UNLIKELY, _MOST_CLAIMED = 0.4, 0.85  # a species' share of a known call, before and after
 
 
 def refit(head: nn.Module, card: Card, evidence: Sequence[Evidence], known: Rehearsal) -> SiteHead:
@@ -28,27 +30,28 @@ def refit(head: nn.Module, card: Card, evidence: Sequence[Evidence], known: Rehe
     threshold = torch.logit(torch.tensor(card.threshold), 1e-4)
     names = slice(1, len(card.species) + 2)
     with torch.no_grad():
-        before = site(rehearsed)
         bags = torch.stack([_strongest(site, heard) for e in evidence for heard in e.hearings])
         peaks = site(bags[:, 0])[:, 0]
     owners = [each for each in evidence for _ in each.hearings]
     is_call = torch.tensor([each.is_call for each in owners])
     species = torch.tensor([-1 if each.species is None else each.species for each in owners])
     # An hour of noise is mostly easy. Calls and noise that fools the model are drawn alike.
-    fooling = ~is_call * (torch.sigmoid(peaks - threshold + _MARGIN) + 0.01)
+    fooling = ~is_call * (torch.sigmoid(peaks - threshold + _CALL_MARGIN) + 0.01)
     odds = functional.normalize(fooling, 1, 0) + functional.normalize(is_call.float(), 1, 0)
 
     optimiser = torch.optim.AdamW(site.correction.parameters(), _RATE, weight_decay=0.1)
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, _STEPS)
-    spread = _JITTER * rehearsed.std(dim=0)
+    spread = rehearsed.std(dim=0)
+    jitter = torch.where(is_call, _CALL_JITTER, _NOISE_JITTER)[:, None, None] * spread
     for _ in range(_STEPS):
         drawn, rows = odds.multinomial(_BAGS, True), torch.randint(len(rehearsed), [_REHEARSED])
-        windows = bags[drawn] + spread * torch.randn(_BAGS, *bags.shape[1:])
+        windows = bags[drawn] + jitter[drawn] * torch.randn(_BAGS, *bags.shape[1:])
         logits = site(windows.flatten(0, 1)).view(_BAGS, _WINDOWS, -1)
         loss = _site_loss(
             logits[..., 0] - threshold, logits[..., names], is_call[drawn], species[drawn]
         )
-        loss += _forgetting(site(rehearsed[rows]), before[rows], known.calls[rows], names)
+        near = rehearsed[rows] + _KNOWN_JITTER * spread * torch.randn(_REHEARSED, len(spread))
+        loss += _forgetting(site(near), head(near).detach(), known.calls[rows], names)
         optimiser.zero_grad()
         loss.backward()
         optimiser.step()
@@ -73,19 +76,20 @@ def _strongest(head: SiteHead, windows: Tensor) -> Tensor:
 def _site_loss(margins: Tensor, names: Tensor, is_call: Tensor, species: Tensor) -> Tensor:
     """No window of a false event may come near the threshold. A call needs only its best."""
     focus = margins.detach().softmax(dim=1)
-    false = functional.softplus(margins + 2 * _MARGIN).mean(dim=1)
-    missed = (focus * functional.softplus(_MARGIN - margins)).sum(dim=1)
+    false = functional.softplus(margins + _NOISE_MARGIN).mean(dim=1)
+    missed = (focus * functional.softplus(_CALL_MARGIN - margins)).sum(dim=1)
     wanted = species[:, None].expand_as(margins)
     misnamed = functional.cross_entropy(names.mT, wanted, ignore_index=-1, reduction="none")
-    return (torch.where(is_call, missed, false) + (focus * misnamed).sum(dim=1)).mean()
+    return (torch.where(is_call, missed, false) + _NAMING * misnamed.mean(dim=1)).mean()
 
 
 def _forgetting(now: Tensor, before: Tensor, is_call: Tensor, names: slice) -> Tensor:
-    """Calls must not fall, nor noise rise, nor names change."""
+    """Calls must not fall, nor noise rise, nor any species become sure of another's calls."""
     change = now[:, 0] - before[:, 0]
     worse = torch.where(is_call, -change, change).relu()
-    drift = functional.kl_div(
-        now[:, names].log_softmax(dim=1), before[:, names].softmax(dim=1), reduction="none"
-    )
-    held = _HOLD_SCORES * (worse.square() + 0.02 * change.square())
-    return (held + _HOLD_NAMES * is_call * drift.sum(dim=1)).mean()
+    shares, old_shares = now[:, names].softmax(dim=1), before[:, names].softmax(dim=1)
+    drift = functional.kl_div(now[:, names].log_softmax(dim=1), old_shares, reduction="none")
+    claimed = (shares.logit(1e-4) - torch.tensor(_MOST_CLAIMED).logit()).relu()
+    renamed = _HOLD_NAMES * drift + claimed * (old_shares < _UNLIKELY)
+    moved = _HOLD_SCORES * (worse.square() + 0.02 * change.square())
+    return (moved + is_call * renamed.sum(dim=1)).mean()

@@ -2,6 +2,8 @@ import signal
 
 import paho.mqtt.client as mqtt
 
+from streamer.keys import make_keys
+from tests.console.records import Console
 from tests.needs import find_program
 from tests.signals import as_int16, scene
 from tests.streamer.rig import rows
@@ -51,3 +53,22 @@ def test_alerts_reach_mosquitto_and_outlive_a_dead_webhook_and_a_crash(lab):
     assert titles[0].startswith("hut: ") and titles[0].endswith("call on h")
     stored = b"".join(path.read_bytes() for path in station.folder.glob("station.db*"))
     assert "hunter2" not in log and b"hunter2" not in stored
+
+
+def test_a_call_alerts_once_it_is_confirmed_in_the_console_of_a_station_with_keys(lab):
+    hook_port, endpoint, config = free_port(), free_endpoint(), lab.folder / "s.toml"
+    for name in ("hut", "lab"):
+        make_keys(name, lab.folder)
+    config.write_text(
+        'key = "hut.key_secret"\nallow = ["lab.key"]\n[alerts]\nwait_for_confirmation = true\n'
+        f'urls = ["json://127.0.0.1:{hook_port}/"]\ndown_after_s = 1e6'
+    )
+    with webhook(hook_port) as posts:
+        station = Station(lab, "--config", config, "--zmq", endpoint).ready()
+        console = Console(lab, station.folder, "--config", config, publish=station.endpoint)
+        send_audio(audio_socket(lab, endpoint, bind=True), as_int16(scene(9, calls_at=[1])))
+        eventually(lambda: console.get("live").json()["sources"])
+        (event_id,) = eventually(console.listed)
+        assert not posts
+        console.judge(event_id, "confirmed", species="beluga")
+        assert eventually(lambda: posts)[0]["title"].endswith("Beluga call on h")
