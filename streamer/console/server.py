@@ -47,6 +47,7 @@ def serve(access: Access, folder: Path, relay: Relay, stop: Event) -> None:
         raise UserError(f"Cannot use --tls-cert and --tls-key: {error}. Give PEM files.") from None
     server = uvicorn.Server(config)
     with listening_socket(access.listen, "--listen") as listener, Workers(stop) as workers:
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)  # or each answer waits 40 ms
         with suppress(AttributeError):
             os.nice(5)  # the detector comes first
         workers.start(relay.run)

@@ -11,13 +11,12 @@ from pydantic import BaseModel, Field
 
 from nets.errors import UserError
 from nets.labels import as_label
-from streamer.console.listing import Filters
+from streamer.console.listing import Filters, standings
 from streamer.store.schema import naming_damage, open_for_writing
 
 # A station waits 100 ms for the database, so long jobs take it in short turns.
-_TURN_ROWS = 200
+_TURN_ROWS = 100
 _PAUSE_S = 0.02
-_UNREVIEWED = "standings INDEXED BY standings_by_start WHERE verdict = 'unreviewed'"
 
 
 class Verdict(BaseModel):
@@ -36,18 +35,16 @@ def judge(folder: Path, verdict: Verdict) -> float:
 
 
 def count_span(database: sqlite3.Connection, span: Filters) -> int:
-    condition, values = _of_span(span)
-    (count,) = database.execute(
-        f"SELECT count(*) FROM {_UNREVIEWED} AND {condition}", values
-    ).fetchone()
-    return int(count)
+    rows, values = _unreviewed(database, span)
+    return int(database.execute(f"SELECT count(*) FROM {rows}", values).fetchone()[0])
 
 
 def reject_span(folder: Path, span: Filters) -> tuple[float, int]:
     """Reject what nobody has judged yet. Gives the verdicts' time, and their number."""
-    (condition, values), now = _of_span(span), time.time()
+    now = time.time()
     with _writing(folder) as database:
-        ids = database.execute(f"SELECT id FROM {_UNREVIEWED} AND {condition}", values).fetchall()
+        rows, values = _unreviewed(database, span)
+        ids = database.execute(f"SELECT id FROM {rows}", values).fetchall()
         statement = """INSERT INTO verdicts SELECT id, ?, 'rejected', NULL, NULL, 1
             FROM standings WHERE id = ? AND verdict = 'unreviewed'"""
         _in_turns(database, statement, [(now, *each) for each in ids])
@@ -63,10 +60,10 @@ def undo(folder: Path, given_at: float) -> int:
     return len(rows)
 
 
-def _of_span(span: Filters) -> tuple[str, list[Any]]:
+def _unreviewed(database: sqlite3.Connection, span: Filters) -> tuple[str, list[Any]]:
     if not (span.source and span.start and span.end):
         raise UserError("A span needs a hydrophone, a start and an end.")
-    return span.condition()
+    return standings(database, span, ["unreviewed"])
 
 
 def _in_turns(database: sqlite3.Connection, statement: str, rows: list[tuple[Any, ...]]) -> None:

@@ -83,8 +83,10 @@ MIGRATIONS = (
 
     -- An index of `judged_events`, which SQLite cannot make of a view. Triggers keep it.
     CREATE TABLE standings (id TEXT PRIMARY KEY, verdict, name, source, start, score) WITHOUT ROWID;
-    CREATE INDEX standings_by_start ON standings (verdict, start, id, source, name);
-    CREATE INDEX standings_by_score ON standings (verdict, score, id, source, name, start);
+    CREATE INDEX standings_by_start ON standings (verdict, name, start, id, score);
+    CREATE INDEX standings_by_score ON standings (verdict, name, score, id, start);
+    CREATE INDEX standings_by_source_start ON standings (verdict, name, source, start, id, score);
+    CREATE INDEX standings_by_source_score ON standings (verdict, name, source, score, id, start);
     """
     + "".join(
         f"""CREATE TRIGGER standings_{number} AFTER {change} BEGIN

@@ -129,14 +129,10 @@ def test_a_scan_without_times_can_be_reviewed(lab):
 
 def test_a_later_scan_does_not_bring_back_an_event_that_was_rejected(lab):
     soundfile.write(lab.folder / "tape.wav", scene(20, calls_at=[9]), RATE)
-    scan = ("scan", lab.folder / "tape.wav", "--data-dir", lab.folder / "d")
+    record = lab.folder / "d"
+    scan = ("scan", lab.folder / "tape.wav", "--data-dir", record)
     assert run(*scan).returncode == 0
-    change(
-        lab.folder / "d", "INSERT INTO verdicts SELECT id, 1, 'rejected', NULL, NULL, 0 FROM events"
-    )
-    ((start_s,),) = rows(lab.folder / "d", "SELECT start FROM events")
-    (again,) = csv.DictReader(
-        run(*scan, "--threshold", 0.3, "--out", "/dev/stdout").stdout.splitlines()
-    )
-    assert float(again["start_s"]) < start_s - 0.5
-    assert rows(lab.folder / "d", "SELECT verdict FROM standings") == [("rejected",)]
+    change(record, "UPDATE events SET id = 'old', offset_s = offset_s + 0.6144")  # another model's
+    change(record, "INSERT INTO verdicts VALUES ('old', 1, 'rejected', NULL, NULL, 0)")
+    assert "1 event(s)" in run(*scan).stderr
+    assert rows(record, "SELECT id, verdict FROM judged_events") == [("old", "rejected")]
