@@ -1,11 +1,10 @@
-"""`scan`, `export` and `report`, as commands, on small and large archives."""
+"""`scan`, `export`, `report` and the console, on small and large archives."""
 
 import os
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
 import json
-import subprocess
 import sys
 import tempfile
 import time
@@ -16,23 +15,14 @@ import numpy as np
 import soundfile
 
 from bench.audio import recordings
+from bench.console import time_pages
+from bench.timing import timed
 from nets.model import load_model
 from streamer import Detector
 from streamer.store.schema import open_for_writing
-from tests.system.parts import COMMAND
 
 RATE_HZ = 48_000
 YEAR_S = 365 * 86_400
-
-
-def timed(*arguments):
-    """Seconds and peak MB, from a small parent, because a child inherits its parent's peak."""
-    spy = "import resource as r, subprocess as s, sys\n"
-    spy += "s.run(sys.argv[1:], check=True, capture_output=True)\n"
-    spy += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
-    began = time.perf_counter()
-    peak_kb = subprocess.check_output([sys.executable, "-c", spy, COMMAND, *map(str, arguments)])
-    return time.perf_counter() - began, int(peak_kb) / 1000
 
 
 def write_flac(path, audio, repeats):
@@ -75,7 +65,7 @@ def scans(folder):
         print(f"{name}: {work_s:.1f} s, {peak_mb:.0f} MB, {speed / in_memory:.2f} of in-memory")
 
 
-def fill_record(folder, events=1_000_000):
+def fill_record(folder, events):
     """Three years of one hydrophone, with a summer outage, and calls mostly in winter."""
     rng, zero, model = np.random.default_rng(0), 1.7e9, load_model()
     starts = np.sort(
@@ -88,6 +78,7 @@ def fill_record(folder, events=1_000_000):
     ]
     folder.mkdir()
     with closing(open_for_writing(folder)) as database, database:
+        database.execute("PRAGMA cache_size = -1000000")
         database.execute("INSERT INTO models VALUES ('m', ?)", [model.card.model_dump_json()])
         database.execute(
             "INSERT INTO setups VALUES ('s', 'hut', 'm', 0.9, 'bowhead', 48000, 0, 0, 0, NULL)"
@@ -106,18 +97,21 @@ def fill_record(folder, events=1_000_000):
         database.executemany(
             "INSERT INTO events (id, source, start, end, species, score, low_hz, high_hz, station, "
             "model, origin, closed) VALUES (hex(randomblob(16)), 'h', ?1, ?1 + 4, 'bowhead', "
-            "0.97123, 120.5, 480.1, 'hut', 'm', 'live', 1)",
+            "0.97 + abs(random() % 3000) / 1e5, 120.5, 480.1, 'hut', 'm', 'live', 1)",
             zip(starts.tolist()),
         )
 
 
 def exports(folder):
-    fill_record(folder / "data")
-    where = ("--data-dir", folder / "data", "--out", folder / "out")
-    for kind in ("csv", "jsonl", "raven", "audacity", "hourly", "daily"):
-        seconds, peak_mb = timed("export", *where, "--format", kind, "--organization", "X")
-        print(f"A million events, export as {kind}: {seconds:.1f} s, {peak_mb:.0f} MB")
-    print("A million events, report: {:.1f} s, {:.0f} MB".format(*timed("report", *where)))
+    for events in (100_000, 1_000_000):
+        print(f"A record of {events} events")
+        fill_record(record := folder / str(events), events)
+        where = ("--data-dir", record, "--out", folder / "out")
+        for kind in ("csv", "jsonl", "raven", "audacity", "hourly", "daily"):
+            seconds, peak_mb = timed("export", *where, "--format", kind, "--organization", "X")
+            print(f"  export as {kind}: {seconds:.1f} s, {peak_mb:.0f} MB")
+        print("  report: {:.1f} s, {:.0f} MB".format(*timed("report", *where)))
+        time_pages(record)
 
 
 if __name__ == "__main__":

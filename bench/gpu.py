@@ -1,12 +1,17 @@
 """Check the GPU path against the CPU, and time both. It needs no corpus."""
 
+import os
 import sys
 import time
 
 import numpy as np
+import torch
 
+from bench.timing import cost_ms
 from dsp.backend import TOLERANCE, difference_from_cpu
 from dsp.cpu import CpuKernels
+from dsp.frames import transform_rows
+from dsp.swt import SlidingSWT
 from nets.errors import UserError
 from nets.model import load_model
 from nets.scorer import Scorer, usable_kernels
@@ -30,6 +35,19 @@ def times_real_time(scorer, channels, block_s, seconds=20):
     return channels * seconds / elapsed_s
 
 
+def against_ssqueezepy(gpu):
+    os.environ["SSQ_GPU"] = "1"
+    from bench.rivals import ssq_pass
+
+    audio = scene(600, calls_at=[3])
+    one_pass = ssq_pass(audio[:250_000], 6.0)
+    theirs = cost_ms(lambda: (one_pass(), torch.cuda.synchronize()), 25, time.perf_counter)
+    ours = cost_ms(
+        lambda: transform_rows(SlidingSWT(gpu), audio[None], 10_000), 600, time.perf_counter
+    )
+    print(f"Transform: {ours:.3f} ms/s, {theirs / ours:.0f} times ssqueezepy's GPU mode")
+
+
 def main():
     try:
         gpu = usable_kernels("cuda")
@@ -41,10 +59,11 @@ def main():
     difference = np.abs(on_cpu - on_gpu).max()
     print(f"Energy in other cells: {difference_from_cpu(gpu):.1e} (allowed {TOLERANCE})")
     print(f"Largest score difference: {difference:.1e} (allowed {SCORE_TOLERANCE})")
-    for channels, block_s in [(1, 0.6144), (1, 20), (64, 20), (256, 0.6144), (1024, 0.6144)]:
+    for channels, block_s in [(1, 0.6144), (1, 20), (64, 20), (256, 0.6144), (4096, 0.6144)]:
         times_real_time(scorers[1], channels, block_s, seconds=5)
-        cpu, cuda = (times_real_time(scorer, channels, block_s) for scorer in scorers)
-        print(f"{channels:5} × {block_s:6} s: CPU {cpu:6.0f}, GPU {cuda:6.0f} times real time")
+        speed = times_real_time(scorers[1], channels, block_s)
+        print(f"{channels:5} sources, blocks of {block_s:6} s: {speed:6.0f} times real time")
+    against_ssqueezepy(gpu)
     sys.exit(0 if difference < SCORE_TOLERANCE else "The GPU's scores differ from the CPU's.")
 
 

@@ -1,4 +1,4 @@
-"""The transform and the whole detector against the published recipe, on one thread."""
+"""The transforms and the whole detector against their rivals, on one thread."""
 
 import os
 
@@ -6,46 +6,31 @@ for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "NUMB
     os.environ[name] = "1"
 os.environ["SSQ_PARALLEL"] = "0"
 
-import time
+from collections import Counter
 from functools import partial
+from importlib.util import find_spec
 
 import numpy as np
-import ssqueezepy
 import torch
-from torch import nn
 
+from bench import rivals
 from bench.audio import recordings
-from dsp import adaptive_swt
-from dsp.grid import FREQS_HZ
+from bench.timing import cost_ms
+from dsp import adaptive_swt, transform
+from dsp.cpu import CpuKernels
+from dsp.frontend import FRONT_ENDS
+from dsp.grid import STEP, TILE, WINDOW
+from dsp.snapshots import SNAPSHOTS
 from dsp.wavelets import SIGMAS
+from nets.model import load_model
+from nets.scorer import Scorer
 from streamer import Detector
+from tests.signals import score_all
 
 
-class Table3(nn.Module):
-    """The bowhead paper's network, for its cost alone."""
-
-    def __init__(self):
-        super().__init__()
-        self.first = nn.Sequential(nn.Conv2d(1, 32, 5, padding=2), nn.ReLU(), nn.MaxPool2d(2))
-        self.second = nn.Sequential(nn.Conv2d(32, 64, 3, padding=1), nn.ReLU(), nn.MaxPool2d(2))
-        self.lstm = nn.LSTM(64, 64, batch_first=True)
-        self.dense = nn.Sequential(nn.Linear(64, 500), nn.ReLU(), nn.Linear(500, 200))
-
-    def forward(self, picture):
-        joined = self.second(self.first(picture)).repeat(1, 2, 1, 1)
-        return self.dense(self.lstm(joined.reshape(1, 8192, 64))[0])
-
-
-def ssq_pass(audio, sigma):
-    """A job that makes one `ssq_cwt` pass over 2.5 s windows without overlap, at our scales."""
-    wavelet = ssqueezepy.Wavelet(("morlet", {"mu": 2 * np.pi * sigma, "dtype": "float32"}))
-    scales = (sigma * 10_000 / FREQS_HZ[::-1]).astype(np.float32)
-
-    def job():
-        for window in audio.reshape(-1, 25_000):
-            ssqueezepy.ssq_cwt(window, wavelet, scales=scales, fs=10_000)
-
-    return job
+def show(name, cost, **baselines):
+    ratios = "".join(f"{each / cost:7.0f} times {rival}" for rival, each in baselines.items())
+    print(f"{name:<44}{cost:8.2f} ms/s{ratios}")
 
 
 def detect(detector, audio, block):
@@ -54,42 +39,51 @@ def detect(detector, audio, block):
     detector.flush()
 
 
-def cost_ms(job, seconds):
-    """CPU milliseconds a second of audio: the least of three runs, after one to warm up."""
-    costs = []
-    for _ in range(4):
-        began = time.process_time()
-        job()
-        costs.append(time.process_time() - began)
-    return 1000 * min(costs[1:]) / seconds
+def against_rivals(audio):
+    passes = {sigma: cost_ms(rivals.ssq_pass(audio[:100_000], sigma), 10) for sigma in SIGMAS}
+    recipe = sum(passes.values()) + cost_ms(rivals.table_3_window(), 2.5)
+    transforms = {"ssqueezepy": passes[6.0]}
+    if find_spec("fcwt"):
+        transforms["fCWT"] = cost_ms(rivals.fcwt_pass(audio[:100_000]), 10)
+    for name, cost in (transforms | {"The published recipe": recipe}).items():
+        show(name, cost)
+    for seconds in (2.5, 12, 120):
+        job = partial(adaptive_swt, audio[: round(seconds * 10_000)], 10_000)
+        show(f"adaptive_swt, {seconds} s", cost_ms(job, seconds), **transforms)
 
-
-def main():
-    audio, fast_audio = (recordings("humpback/*", 120, rate_hz) for rate_hz in (10_000, 48_000))
-    passes = {sigma: cost_ms(ssq_pass(audio[:100_000], sigma), 10) for sigma in SIGMAS}
-    with torch.inference_mode():
-        network = cost_ms(partial(Table3(), torch.rand(1, 1, 256, 256)), 2.5)
-    one_pass, recipe = passes[6.0], sum(passes.values()) + network
-    print(f"{'ssq_cwt, σ = 6 (a column for every sample)':<50}{one_pass:8.2f} ms/s")
-    print(f"{'Published recipe: five passes and Table 3':<50}{recipe:8.2f} ms/s")
-
-    plain, fast = Detector(10_000, backend="cpu"), Detector(48_000, backend="cpu")
-    for name, job, seconds, baseline in [
-        ("adaptive_swt, 120 s", partial(adaptive_swt, audio, 10_000), 120, one_pass),
-        ("adaptive_swt, 2.5 s", partial(adaptive_swt, audio[:25_000], 10_000), 2.5, one_pass),
-        ("Detector, one block of 120 s", partial(detect, plain, audio, len(audio)), 120, recipe),
-        ("Detector, blocks of 100 ms", partial(detect, plain, audio, 1000), 120, recipe),
-        ("Detector, blocks of 1 ms", partial(detect, plain, audio[:300_000], 10), 30, recipe),
-        (
-            "Detector, 48 kHz, blocks of 10 s",
-            partial(detect, fast, fast_audio, 480_000),
-            120,
-            recipe,
-        ),
+    for rate_hz, seconds, block_s in [
+        (10_000, 120, 120),
+        (10_000, 1200, 1200),
+        (48_000, 120, 10),
+        (10_000, 120, 0.1),
+        (10_000, 30, 0.001),
     ]:
-        cost = cost_ms(job, seconds)
-        print(f"{name:<50}{cost:8.2f} ms/s {baseline / cost:6.0f} times faster")
+        samples = np.resize(recordings("humpback/*", 120, rate_hz), seconds * rate_hz)
+        job = partial(detect, Detector(rate_hz, backend="cpu"), samples, round(block_s * rate_hz))
+        show(f"Detector, {rate_hz} Hz, blocks of {block_s} s", cost_ms(job, seconds), recipe=recipe)
+
+
+def front_ends(audio):
+    windows = np.lib.stride_tricks.sliding_window_view(audio, WINDOW * STEP)[:: TILE * STEP]
+    for kind in FRONT_ENDS:
+        show(f"Front end {kind}", cost_ms(partial(transform, audio, 10_000, kind), 120))
+    for kind, snapshot in SNAPSHOTS.items():
+        show(f"Snapshot {kind}, at every hop", cost_ms(partial(snapshot, windows), 120))
+
+
+def stages(audio):
+    scorer, seconds = Scorer(load_model(), CpuKernels()), Counter()
+    scorer.warm_up()
+    scorer.on_stage = lambda stage, spent_s: seconds.update({stage: spent_s})
+    score_all(scorer, audio)
+    for stage, spent_s in seconds.items():
+        show(f"Stage {stage}", 1000 * spent_s / 120)
+    matrix = torch.rand(1000, 1000)
+    print(
+        f"A matrix product does {1000 / cost_ms(lambda: matrix @ matrix, 1):.0f} G multiply-adds/s"
+    )
 
 
 if __name__ == "__main__":
-    main()
+    for part in (against_rivals, front_ends, stages):
+        part(recordings("humpback/*", 120))

@@ -1,0 +1,41 @@
+"""The console's answers over a large record, through HTTP."""
+
+import time
+from contextlib import closing
+from pathlib import Path
+
+from tests.console.records import Console
+from tests.system.parts import Lab
+
+SPAN = {"source": "h", "start": "2024-01-01", "end": "2024-01-15"}
+
+
+def time_pages(folder):
+    with closing(Lab(Path(folder).parent)) as lab:
+        console = Console(lab, folder)
+
+        def timed(name, ask):
+            times_ms = []
+            for _ in range(3):
+                began = time.perf_counter()
+                ask().raise_for_status()
+                times_ms.append(1000 * (time.perf_counter() - began))
+            print(f"  {name}: {max(times_ms):.0f} ms at worst")
+
+        began = time.perf_counter()
+        swept = console.web.post("/api/span", json=SPAN).json()
+        print(f"  Rejecting a span of {swept['count']}: {time.perf_counter() - began:.1f} s")
+        last = console.listed()[-1]
+        timed("record", lambda: console.get("record"))
+        timed("an event", lambda: console.get("item", id=last))
+        timed("a verdict", lambda: console.judge(last, "unsure"))
+        for query in (
+            {},
+            {"after": last},
+            {"order": "least_sure", "verdict": "any"},
+            {"verdict": "rejected", "order": "surest"},
+            {"source": "nowhere", "verdict": "any"},
+            {"species": "beluga", "order": "surest"},
+            {"start": "2024-07-01", "end": "2024-07-02", "order": "surest"},
+        ):
+            timed(f"list {query}", lambda query=query: console.get("items", **query))

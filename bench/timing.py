@@ -1,0 +1,27 @@
+"""What the benchmarks share in timing things."""
+
+import subprocess
+import sys
+import time
+
+from tests.system.parts import COMMAND
+
+
+def timed(*arguments):
+    """A command's seconds and peak MB, from a small parent: a child inherits its parent's peak."""
+    spy = "import resource as r, subprocess as s, sys\n"
+    spy += "s.run(sys.argv[1:], check=True, capture_output=True)\n"
+    spy += "print(r.getrusage(r.RUSAGE_CHILDREN).ru_maxrss)"
+    began = time.perf_counter()
+    peak_kb = subprocess.check_output([sys.executable, "-c", spy, COMMAND, *map(str, arguments)])
+    return time.perf_counter() - began, int(peak_kb) / 1000
+
+
+def cost_ms(job, seconds, clock=time.process_time):
+    """Milliseconds a second of audio: the least of three runs, after one to warm up."""
+    costs = []
+    for _ in range(4):
+        began = clock()
+        job()
+        costs.append(clock() - began)
+    return 1000 * min(costs[1:]) / seconds
