@@ -71,11 +71,12 @@ def interferer(folder, model, backgrounds, calls, calls_before, pitch_hz):
     later = write_squeaks(folder / "later.wav", backgrounds[1::2], pitch_hz, 100, rng)
     new, _, seconds = adapted(folder, model, early, 20, rng, verdict="rejected")
     false = [len(events(later, each)) for each in (model, new)]
+    other = [len(events(backgrounds, each)) for each in (model, new)]
     recall = [share_with(found, calls) for found in (calls_before, events(calls, new))]
     print(
         f"Squeak at {pitch_hz} Hz: later false events {false[0]} to {false[1]}; "
         f"{len(calls)} whale files with an event {recall[0]:.1%} to {recall[1]:.1%}; "
-        f"{seconds:.0f} s"
+        f"events on the backgrounds alone {other[0]} to {other[1]}; {seconds:.0f} s"
     )
 
 

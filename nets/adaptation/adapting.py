@@ -70,12 +70,16 @@ class Adaptation:
             raise UserError(f"A {card.architecture} model cannot be adapted. Train it again.")
         self._network, self._known = load_for_refitting(model_path, card)
         self._old_head = self._network.head
+        self._ear = Ear(self._network, Reader(card, CpuKernels()), card.species)
 
     def fit(self, judged: Sequence[Judged], progress: Progress) -> Comparison:
         evidence = self._hear(judged, progress)
         progress(0.9, "refitting")
         cut = len(self._known.calls) - (len(self._known.calls) - self._card.site_windows) // 3
-        rehearsed = Rehearsal(*(each[:cut] for each in self._known))
+        clear = self._ear.clear_calls(np.random.default_rng(0))
+        simulated = (clear.half(), torch.ones(len(clear), dtype=torch.bool))
+        pairs = zip(self._known, simulated, strict=True)
+        rehearsed = Rehearsal(*(torch.cat([known[:cut], more]) for known, more in pairs))
         checked = Rehearsal(*(each[cut:] for each in self._known))
 
         turns, by_day = _turns(evidence)
@@ -107,13 +111,12 @@ class Adaptation:
         save_model(out, self._network, card, self._known)
 
     def _hear(self, judged: Sequence[Judged], progress: Progress) -> list[Evidence]:
-        ear = Ear(self._network, Reader(self._card, CpuKernels()), self._card.species)
         clips_s = sum(each.take.seconds + 4 for each in judged if each.take.call_s)
         hearings = int(np.clip(_AUDIO_S // max(clips_s, 1), 1, _MOST_HEARINGS))
         rng, evidence = np.random.default_rng(0), []
         for done, each in enumerate(judged):
             progress(0.9 * done / len(judged), "listening")
-            evidence += ear.hear(each, hearings, rng)
+            evidence += self._ear.hear(each, hearings, rng)
         return evidence
 
     def _remember(self, evidence: Sequence[Evidence]) -> None:

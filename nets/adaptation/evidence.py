@@ -9,7 +9,8 @@ from numpy.random import Generator
 from torch import Tensor
 
 from dsp.grid import COLUMN_S, RATE_HZ, WINDOW_S, Floats
-from dsp.synthesis import log_uniform
+from dsp.noises import sea
+from dsp.synthesis import log_uniform, tonal_call
 from nets.examples import STRIDE
 from nets.fitting import embeddings_of
 from nets.networks.base import Classifier
@@ -19,6 +20,7 @@ from nets.takes import Take
 _PIXEL_S = POOL * COLUMN_S
 _STRETCH_WINDOWS = round(10 / (STRIDE * _PIXEL_S))
 _SETTLING = 6 * RATE_HZ  # samples before a clip, so that the noise floor is not the call's own
+_CLEAR_CALLS = 300
 _SHORTEST_LEAD_IN = RATE_HZ // 2
 
 
@@ -61,6 +63,16 @@ class Ear:
         species = self._species.index(take.label) if named else None
         return [Evidence(heard, judged.is_call, False, species, judged.day)]
 
+    def clear_calls(self, rng: Generator) -> Tensor:
+        """Simulated ones. Few calls in training were as clean as a squeak close by can be."""
+        windows = []
+        for _ in range(_CLEAR_CALLS):
+            call = tonal_call(rng)
+            audio = sea(rng, len(call) + 4 * RATE_HZ)
+            audio[2 * RATE_HZ :][: len(call)] += call * log_uniform(rng, 0.5, 5) / call.std()
+            windows.append(self._embed(audio, 0.7, len(audio) / RATE_HZ - 0.7))
+        return torch.cat(windows)
+
     @torch.no_grad()
     def _embed(self, audio: Floats, start_s: float, end_s: float) -> Tensor:
         picture = self._reader.whole_picture(audio, RATE_HZ)
@@ -80,8 +92,8 @@ def _variants(
         lead_in = audio[: int(start_s * RATE_HZ)]
         has_lead_in = len(lead_in) >= _SHORTEST_LEAD_IN
         if number > 1 and has_lead_in:
-            sea = np.pad(lead_in[::-1], (0, len(audio)), "reflect")[: len(audio)]
-            audio = audio + np.float32(rng.uniform(0, 1.5)) * sea
+            noise = np.pad(lead_in[::-1], (0, len(audio)), "reflect")[: len(audio)]
+            audio = audio + np.float32(rng.uniform(0, 1.5)) * noise
         if number % 3 == 1 or (has_lead_in and number % 3 == 0):
             before, mode = (audio, "wrap") if number % 3 else (lead_in, "reflect")
             settling = np.pad(before, (_SETTLING, 0), mode)[:_SETTLING]  # type: ignore[call-overload]

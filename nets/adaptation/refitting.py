@@ -20,6 +20,7 @@ _CALL_MARGIN, _NOISE_MARGIN = 2.0, 3.0  # logits above and below the threshold
 # In standard deviations. The next call will differ, and a wide berth for noise would cost calls.
 _CALL_JITTER, _NOISE_JITTER, _KNOWN_JITTER = 0.6, 0.2, 0.3
 _NAMING, _HOLD_SCORES, _HOLD_NAMES = 4.0, 3.0, 0.05
+_EITHER_WAY = 0.15  # or every call, and whatever sounds like one, would drift upwards
 _UNLIKELY, _MOST_CLAIMED = 0.4, 0.85  # a species' share of a known call, before and after
 
 
@@ -91,5 +92,5 @@ def _forgetting(now: Tensor, before: Tensor, is_call: Tensor, names: slice) -> T
     drift = functional.kl_div(now[:, names].log_softmax(dim=1), old_shares, reduction="none")
     claimed = (shares.logit(1e-4) - torch.tensor(_MOST_CLAIMED).logit()).relu()
     renamed = _HOLD_NAMES * drift + claimed * (old_shares < _UNLIKELY)
-    moved = _HOLD_SCORES * (worse.square() + 0.02 * change.square())
+    moved = _HOLD_SCORES * (worse.square() + _EITHER_WAY * change.square())
     return (moved + is_call * renamed.sum(dim=1)).mean()

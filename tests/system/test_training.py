@@ -46,6 +46,6 @@ def test_train_then_evaluate_then_scan(lab):
     (new / "riser" / "cut.wav").write_bytes(b"RIFF")
     labelled = run("classify", new / "riser", new / "harp_seal", "--model", model)
     labels = [line.split(",")[1] for line in labelled.stdout.splitlines()]
-    assert labels == ["label", *["harp_seal"] * 3, *["riser"] * 3]
+    assert labels == ["label", *["riser"] * 3, *["harp_seal"] * 3]
     assert_refused(labelled, "cut.wav")
     assert scores.stdout.startswith("file,channel,start_s,end_s,whale,faller,riser,harp_seal\n")
