@@ -20,7 +20,7 @@ from nets.takes import Take
 _PIXEL_S = POOL * COLUMN_S
 _STRETCH_WINDOWS = round(10 / (STRIDE * _PIXEL_S))
 _SETTLING = 6 * RATE_HZ  # samples before a clip, so that the noise floor is not the call's own
-_CLEAR_CALLS = 300
+_CLEAR_CALLS = 150
 _SHORTEST_LEAD_IN = RATE_HZ // 2
 
 

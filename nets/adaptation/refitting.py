@@ -16,11 +16,11 @@ _STEPS = 400
 _RATE = 3e-3
 _BAGS, _REHEARSED = 48, 384  # in a step
 _WINDOWS = 8  # of a bag: those that scored highest
-_CALL_MARGIN, _NOISE_MARGIN = 2.0, 3.0  # logits above and below the threshold
+_CALL_MARGIN, _NOISE_MARGIN = 2.0, 3.5  # logits above and below the threshold
 # In standard deviations. The next call will differ, and a wide berth for noise would cost calls.
 _CALL_JITTER, _NOISE_JITTER, _KNOWN_JITTER = 0.6, 0.2, 0.3
 _NAMING, _HOLD_SCORES, _HOLD_NAMES = 4.0, 3.0, 0.05
-_EITHER_WAY = 0.15  # or every call, and whatever sounds like one, would drift upwards
+_EITHER_WAY = 0.06  # or every call, and whatever sounds like one, would drift upwards
 _UNLIKELY, _MOST_CLAIMED = 0.4, 0.85  # a species' share of a known call, before and after
 
 
