@@ -46,6 +46,12 @@ class Rehearsal(NamedTuple):
     embeddings: Tensor  # [window, embedding], half precision
     calls: Tensor  # [window]: whether it holds a whale
 
+    def pick(self, rows: slice | Tensor) -> "Rehearsal":
+        return Rehearsal(self.embeddings[rows], self.calls[rows])
+
+    def followed_by(self, more: "Rehearsal") -> "Rehearsal":
+        return Rehearsal(*map(torch.cat, zip(self, more, strict=True)))
+
 
 def save_model(
     path: Path, network: Classifier, card: Card, rehearsal: Rehearsal | None = None

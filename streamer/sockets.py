@@ -151,9 +151,14 @@ def reachable(bound: str) -> str:
     return re.sub(r"^tcp://(0\.0\.0\.0|\*|\[::\]):", "tcp://127.0.0.1:", bound)
 
 
+def host_of(address: str) -> str:
+    """Of `HOST:PORT`. Without one, it is loopback."""
+    return address.rpartition(":")[0] or "127.0.0.1"
+
+
 def listening_socket(address: str, option: str) -> os_socket.socket:
     """A plain TCP socket for HTTP, at the `HOST:PORT` that `option` gave."""
-    host, _, port = address.rpartition(":")
+    host, port = host_of(address), address.rpartition(":")[2]
     if not port.isdecimal() or int(port) > 65535:
         raise UserError(f"{address!r} is not an address for {option}. Write HOST:PORT.")
     family = os_socket.AF_INET6 if ":" in host else os_socket.AF_INET

@@ -77,10 +77,9 @@ class Adaptation:
         progress(0.9, "refitting")
         cut = len(self._known.calls) - (len(self._known.calls) - self._card.site_windows) // 3
         clear = self._ear.clear_calls(np.random.default_rng(0))
-        simulated = (clear.half(), torch.ones(len(clear), dtype=torch.bool))
-        pairs = zip(self._known, simulated, strict=True)
-        rehearsed = Rehearsal(*(torch.cat([known[:cut], more]) for known, more in pairs))
-        checked = Rehearsal(*(each[cut:] for each in self._known))
+        simulated = Rehearsal(clear.half(), torch.ones(len(clear), dtype=torch.bool))
+        rehearsed = self._known.pick(slice(cut)).followed_by(simulated)
+        checked = self._known.pick(slice(cut, None))
 
         turns, by_day = _turns(evidence)
         outcomes = np.zeros((len(evidence), 2, 2), bool)  # [evidence, (old, new), (found, named)]
@@ -124,11 +123,9 @@ class Adaptation:
         embeddings = torch.cat([each.hearings[0] for each in evidence]).half()
         calls = torch.tensor([each.is_call for each in evidence for _ in each.hearings[0]])
         site_windows = len(calls) + self._card.site_windows
-        everything = [
-            torch.cat(pair) for pair in zip((embeddings, calls), self._known, strict=True)
-        ]
+        everything = Rehearsal(embeddings, calls).followed_by(self._known)
         kept = torch.randperm(site_windows)[:_KEPT_WINDOWS]
-        self._known = Rehearsal(*(torch.cat([e[kept], e[site_windows:]]) for e in everything))
+        self._known = everything.pick(kept).followed_by(everything.pick(slice(site_windows, None)))
         self._card = self._card.model_copy(update={"site_windows": len(kept)})
 
     @torch.no_grad()

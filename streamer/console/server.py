@@ -15,7 +15,7 @@ from nets.errors import UserError
 from streamer.console.app import make_app
 from streamer.console.guard import Guard
 from streamer.console.relay import Relay
-from streamer.sockets import is_loopback, listening_socket
+from streamer.sockets import host_of, is_loopback, listening_socket
 from streamer.workers import Workers
 
 _SHORTEST_PASSWORD = 12
@@ -52,14 +52,14 @@ def serve(access: Access, folder: Path, relay: Relay, stop: Event) -> None:
             os.nice(5)  # the detector comes first
         workers.start(relay.run)
         workers.start(lambda _: server.run([listener]))
-        place = f"{access.listen.rpartition(':')[0] or '127.0.0.1'}:{listener.getsockname()[1]}"
+        place = f"{host_of(access.listen)}:{listener.getsockname()[1]}"
         log.info("The console for %s is at http%s://%s/", folder, "s" * config.is_ssl, place)
         stop.wait()
         server.should_exit = True
 
 
 def _guard(access: Access) -> Guard:
-    host = access.listen.rpartition(":")[0] or "127.0.0.1"
+    host = host_of(access.listen)
     public = not is_loopback(f"tcp://{host}:1")
     if public and not (access.password_file and access.tls_cert):
         raise UserError(

@@ -47,7 +47,8 @@ def read_verdicts(folder: Path, selection: Selection) -> list[Judged]:
                 except UserError:
                     missing += 1
                     continue
-                call_s = (max(0.0, start - clip_start(clip)), end - clip_start(clip))
+                first = clip_start(clip)
+                call_s = (max(0.0, start - first), end - first)
                 day = file_id if origin == "undated" else utc_text(start)[:10]
                 take = Take(audio, name, 0, audio.seconds, call_s)
                 judged.append(Judged(take, verdict == "confirmed", day))
