@@ -52,15 +52,15 @@ def transform_rows(
     tiler = Tiler(rate_hz, len(signals), band)
     tiler.push(signals.T)
     tiler.finish()
-    power = np.empty((len(signals), tiler.ready, TILE, BINS), np.float32)
-    sigma = np.empty(power.shape[:3], np.float32)
+    power = np.empty((len(signals), BINS, tiler.ready, TILE), np.float32)  # time runs fastest
+    sigma = np.empty((len(signals), tiler.ready, TILE), np.float32)
     for _, tiles in run_tiles(front_end, tiler):
-        place = np.s_[:, tiler.tiles_taken - tiles.power.shape[1] : tiler.tiles_taken]
-        power[place] = front_end.kernels.to_host(tiles.power).swapaxes(2, 3)
-        sigma[place] = front_end.kernels.to_host(tiles.sigma)
+        newest = slice(tiler.tiles_taken - tiles.power.shape[1], tiler.tiles_taken)
+        power[:, :, newest] = front_end.kernels.to_host(tiles.power).swapaxes(1, 2)
+        sigma[:, newest] = front_end.kernels.to_host(tiles.sigma)
     on_audio = np.s_[:, -FIRST_COLUMN : tiler.columns - FIRST_COLUMN]
     return Frames(
-        power.reshape(len(signals), -1, BINS)[on_audio],
+        power.reshape(len(signals), BINS, -1).swapaxes(1, 2)[on_audio],
         sigma.reshape(len(signals), -1)[on_audio],
         np.arange(tiler.columns, dtype=np.float64) * band.column_s,
         band.freqs_hz,

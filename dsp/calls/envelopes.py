@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from dsp.backends.cpu.jit import kernel
+from dsp.backends.cpu.jit import inner, kernel
 
 Envelope = NDArray[np.float64]  # each frame's power, over one bin's noise floor
 
@@ -43,7 +43,7 @@ def bouts(envelope: Envelope, width: float) -> list[tuple[int, int]]:
     return found
 
 
-@kernel
+@inner
 def _trimmed(envelope: Envelope, width: float) -> tuple[int, int]:
     """The frames of one call, without its echoes, its blur or the noise at its ends."""
     loudest = int(envelope.argmax())
@@ -59,7 +59,7 @@ def _trimmed(envelope: Envelope, width: float) -> tuple[int, int]:
     return first, last + 1
 
 
-@kernel
+@inner
 def _end_above(envelope: Envelope, least: float, frame: int, step: int) -> int:
     """Going from `frame`, the last that is worth reaching: a ridge may wander on through noise."""
     end, worth = frame, 0.0
@@ -71,7 +71,7 @@ def _end_above(envelope: Envelope, least: float, frame: int, step: int) -> int:
     return end
 
 
-@kernel
+@inner
 def _most_within(envelope: Envelope, reach: int) -> Envelope:
     most = envelope.copy()
     for frame in range(len(envelope)):

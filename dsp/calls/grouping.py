@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from dsp.backends.cpu.jit import kernel
+from dsp.backends.cpu.jit import inner, kernel
 from dsp.calls.envelopes import LONGEST_GAP
 from dsp.calls.ridges import Indices, Points
 from dsp.grid import VOICES, Floats
@@ -61,7 +61,7 @@ def _group(
     return groups
 
 
-@kernel
+@inner
 def _belong(bins: Floats, others: Floats, lag: int, is_sure: bool) -> bool:
     """Whether two ridges near in time are of one sound. The first starts `lag` frames later."""
     if lag < 0:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from dsp.backends.cpu.jit import kernel
+from dsp.backends.cpu.jit import inner, kernel
 from dsp.calls.whitened import MEAN_NOISE, Whitened
 from dsp.grid import BINS, FRAME_S, FREQS_HZ, Floats
 from dsp.wavelets import MAX_WIDTH_S, REFERENCE, SIGMAS
@@ -125,7 +125,7 @@ def _trace(
     return ridges[:filled].copy(), cells[:filled], evidence[:filled].copy()
 
 
-@kernel
+@inner
 def _follow(
     gains: Floats,
     sums: Floats,

@@ -3,7 +3,7 @@
 import numpy as np
 from numba import uint64
 
-from dsp.backends.cpu.jit import kernel
+from dsp.backends.cpu.jit import inner, kernel
 from dsp.backends.kernels import ADAPT, ENTROPY_BIAS, SMOOTHER
 from dsp.grid import BINS, ENTROPY_REACH, LEAD, TILE, Floats
 from dsp.wavelets import SIGMAS
@@ -47,7 +47,7 @@ def track(sums: Floats, fixed: int, sigma: Floats, weights: Floats) -> None:
             weights[row, above - 1, time], weights[row, above, time] = f32(1) - share, share
 
 
-@kernel
+@inner
 def _best_sigmas(sums: Floats, fixed: int) -> Floats:
     """The σ of least local Rényi entropy, which is the logarithm of the concentration, negated."""
     times = sums.shape[2] - 2 * ENTROPY_REACH

@@ -2,8 +2,11 @@
 
 import numpy as np
 from numba import uint64
+from numpy.typing import NDArray
 
-from dsp.backends.cpu.jit import kernel
+from dsp.backends.cpu import simd
+from dsp.backends.cpu.jit import inner, kernel
+from dsp.backends.cpu.simd import LANES
 from dsp.empty_bands import CLIFF, LEAKAGE
 from dsp.floor import DROWNING, DYNAMIC_RANGE, HISTORY, QUANTILE, SETTLED, SILENCE
 from dsp.grid import BINS, MARGIN, POOL, STEP, TILE, TILE_FRAMES, VOICES, Floats
@@ -70,48 +73,42 @@ def ratios(plane: Floats, floor: Floats, gain: np.float32, layer: int, out: Floa
                 out[row, layer, k, uint64(tile * TILE_FRAMES + frame)] = f32(1) + scale * pooled
 
 
-@kernel
+@inner
 def _lower_quartile(recent: Floats) -> tuple[Floats, int]:
     """Of each bin in the tiles of `recent[tile, bin]` that were heard, and their number."""
-    heard = int(np.count_nonzero(recent[:, 0]))
-    lowest = _none_yet(int(QUANTILE * max(heard - 1, 0)) + 1)
+    starts, heard = np.empty(len(recent), np.int64), 0
     for tile in range(len(recent)):
-        if recent[tile, 0]:
-            _rank(recent[tile], lowest)
-    return lowest[-2], heard
+        starts[heard] = tile * BINS
+        heard += recent[tile, 0] != 0
+    return _ranked(recent.ravel(), starts[:heard], int(QUANTILE * max(heard - 1, 0))), heard
 
 
-@kernel
+@inner
 def _median_of_the_octave(spectrum: Floats) -> Floats:
     reflected = np.empty(BINS + 2 * _HALF_OCTAVE, f32)
     for k in range(len(reflected)):
         reflected[k] = spectrum[BINS - 1 - abs(BINS - 1 - abs(k - _HALF_OCTAVE))]
-    lowest = _none_yet(_HALF_OCTAVE + 1)
-    for shift in range(2 * _HALF_OCTAVE + 1):
-        _rank(reflected[shift:], lowest)
-    median: Floats = lowest[-2]
-    return median
+    return _ranked(reflected, np.arange(2 * _HALF_OCTAVE + 1), _HALF_OCTAVE)
 
 
-@kernel
-def _none_yet(count: int) -> Floats:
-    """`[rank, bin]` for the `count` lowest values of each bin, and a spare row for `_rank`."""
-    return np.full((count + 1, BINS), np.finfo(f32).max, f32)
+@inner
+def _ranked(values: Floats, starts: NDArray[np.int64], rank: int) -> Floats:
+    """Each bin's value of that rank, among the spectra that begin at `starts`.
+
+    It is an insertion sort that keeps only the lowest, in many bins at once.
+    """
+    lowest = simd.aligned((rank + 1) * BINS)
+    lowest[:] = np.finfo(f32).max
+    for lane in range(0, BINS, LANES):
+        for start in starts:
+            carried = simd.load(values, start + lane)
+            for place in range(lane, len(lowest), BINS):
+                held, carried = simd.in_order(simd.load(lowest, place), carried)
+                simd.store(lowest, place, held)
+    return lowest[-BINS:]
 
 
-@kernel
-def _rank(spectrum: Floats, lowest: Floats) -> None:
-    """One step of an insertion sort, in all bins at once."""
-    spare = len(lowest) - 1
-    for k in range(lowest.shape[1]):
-        lowest[spare, k] = spectrum[k]
-    for rank in range(spare):
-        for k in range(lowest.shape[1]):
-            held, carried = lowest[rank, k], lowest[uint64(spare), k]
-            lowest[rank, k], lowest[uint64(spare), k] = min(held, carried), max(held, carried)
-
-
-@kernel
+@inner
 def _most_nearby(spectrum: Floats) -> Floats:
     """The greatest value from which squeezing can reach each bin."""
     most = spectrum.copy()
@@ -123,7 +120,7 @@ def _most_nearby(spectrum: Floats) -> Floats:
     return most
 
 
-@kernel
+@inner
 def _rumble(span: Floats, tile: int) -> np.float32:
     """A tile's power, below the band too, but without slow drift, which does not leak."""
     total = f32(0)

@@ -8,7 +8,7 @@ from numba import uint64
 from numpy.typing import NDArray
 
 from dsp.backends.cpu import simd
-from dsp.backends.cpu.jit import kernel
+from dsp.backends.cpu.jit import inner, kernel
 from dsp.backends.cpu.simd import LANES
 from dsp.grid import BINS, TILE, VOICES, Floats
 from dsp.wavelets import MAX_SHIFT, REFERENCE, filter_bank
@@ -87,7 +87,7 @@ def squeeze(
     phases = np.empty((step, TILE + 2 * reach), f32)
     folded = _aligned(longest)
     even, odd = _aligned(2 * len(bins)), _aligned(2 * len(bins))
-    energy = np.empty((len(bins), LANES), f32)
+    energy = _aligned(len(bins))
     cells = np.empty((len(bins), LANES), np.uint32)
     for row, tile in np.ndindex(planes.shape[:2]):
         _deal(signal[row, margin + (tile * TILE - reach) * step :], phases)
@@ -98,22 +98,18 @@ def squeeze(
             _multiply(taps[1], edges, folded, odd)
             _locate(even, odd, bins, column, energy, cells)
             for wavelet in wavelets[REFERENCE]:
-                for lane in range(LANES):
-                    place = uint64(column + lane)
-                    scalogram[row, tile, bins[wavelet], place] = energy[wavelet, lane]
+                line = scalogram[row, tile, bins[wavelet]]
+                simd.store(line, column, simd.load(energy, wavelet * LANES))
             for sigma in range(len(wavelets)):
                 _scatter(wavelets[sigma], energy, cells, planes[row, tile, sigma].ravel())
 
 
-@kernel
+@inner
 def _aligned(rows: int) -> Floats:
-    """Scratch that starts on a cache line: a load that straddles two costs double."""
-    memory = np.empty(rows * LANES + 16, f32)
-    start = -np.int64(memory.ctypes.data) % 64 // memory.itemsize
-    return memory[start : start + rows * LANES].reshape(rows, LANES)
+    return simd.aligned(rows * LANES).reshape(rows, LANES)
 
 
-@kernel
+@inner
 def _deal(samples: Floats, phases: Floats) -> None:
     """Lay out `phases[sample of a step, column]`, so that a frame's neighbours lie beside it."""
     step, columns = phases.shape
@@ -122,7 +118,7 @@ def _deal(samples: Floats, phases: Floats) -> None:
             phases[phase, column] = samples[uint64(column * step + phase)]
 
 
-@kernel
+@inner
 def _fold(phases: Floats, first_column: int, sign: np.float32, folded: Floats) -> None:
     """Add each frame's first half, reversed and times `sign`, to its second."""
     step, columns = phases.shape
@@ -139,7 +135,7 @@ def _fold(phases: Floats, first_column: int, sign: np.float32, folded: Floats) -
             phase, after = 0, after + 1
 
 
-@kernel
+@inner
 def _multiply(taps: Floats, edges: Ints, folded: Floats, products: Floats) -> None:
     """The matrix product of a ragged filter bank with the folded frames."""
     for group in range(len(edges) - 1):
@@ -156,7 +152,7 @@ def _multiply(taps: Floats, edges: Ints, folded: Floats, products: Floats) -> No
             simd.store(products, (2 * _GROUP * group + number) * LANES, total)
 
 
-@kernel
+@inner
 def _locate(
     even: Floats, odd: Floats, bins: Ints, column: int, energy: Floats, cells: NDArray[np.uint32]
 ) -> None:
@@ -178,7 +174,7 @@ def _locate(
             cells[wavelet, lane] = target * TILE + column + lane if near else BINS * TILE
 
 
-@kernel
+@inner
 def _scatter(wavelets: Ints, energy: Floats, cells: NDArray[np.uint32], plane: Floats) -> None:
     for wavelet in wavelets:
         for lane in range(LANES):
