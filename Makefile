@@ -63,8 +63,7 @@ low-accuracy: .venv/installed-dev
 	@echo "Setting up .venv. The first time takes a few minutes."
 	$(PYTHON) -m venv .venv
 	$(PIP) --editable .
-	$(BIN)/python -c "import dsp; dsp.adaptive_swt([0.0], 10_000)"
-	$(BIN)/python -c "from dsp.calls.measuring import warm_up; warm_up()"
+	$(BIN)/python -c "from nets.inference.loading import load_scorer; load_scorer(backend='cpu').warm_up()"
 	touch $@
 
 .venv/installed-dev: .venv/installed

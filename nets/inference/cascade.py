@@ -20,7 +20,7 @@ from nets.inference.window import Detail
 from nets.model.file import Model, scoring
 from nets.model.stages import blended
 from nets.networks.base import as_scores
-from nets.networks.packing import packed
+from nets.networks.second_stage import pooled
 
 _LOOKS_AT_ONCE = {"cpu": 4, "cuda": 1024}  # on a CPU, more are no faster and take more memory
 
@@ -30,7 +30,8 @@ Indices = NDArray[np.intp]
 Permission = Callable[[int], bool]
 
 # It is given some windows and a length, and gives the `[window, layer, bin, frame]` that end there.
-Excerpts = Callable[[Indices, int], Tensor]
+# They pass through its third argument, which is cheaper before they are cut out than after.
+Excerpts = Callable[[Indices, int, Callable[[Tensor], Tensor]], Tensor]
 
 
 class Batch(NamedTuple):
@@ -51,6 +52,10 @@ def always(windows: int) -> bool:
     return True
 
 
+def _whole(features: Tensor) -> Tensor:
+    return features
+
+
 class Cascade:
     """It keeps each channel's last tiles of features, in a ring, and its last steps."""
 
@@ -59,9 +64,7 @@ class Cascade:
         self._extractor = extractor
         self._xp: ModuleType = extractor.front_end.kernels.xp
         self._first = model.network.to(device)
-        self._second = model.second_stage
-        if self._second is not None:
-            self._second = packed(self._second) if device.type == "cpu" else self._second.to(device)
+        self._second = model.second_stage_on(device)
         # Enough for a last window, or its look, to end anywhere in a tile.
         self._kept = WINDOW_TILES + 2 if model.second_stage is None else LOOK_TILES + 1
         with scoring():
@@ -83,13 +86,16 @@ class Cascade:
         if len(complete) < len(windows):
             windows = windows[complete]
 
-        def excerpts(wanted: Indices, frames: int) -> Tensor:
+        def excerpts(wanted: Indices, frames: int, shrink: Callable[[Tensor], Tensor]) -> Tensor:
             looking, place = np.unique(row_of[wanted], return_inverse=True)
-            own = self._xp.asarray(looking)
-            count = (frames - 1) // TILE_FRAMES
-            earlier = self._recent(state, batch.rows[own], batch.done[own], count)
-            joined = self._xp.concatenate([earlier[..., TILE_FRAMES - frames :], new[own]], axis=-1)
-            return as_tensor(joined).unfold(3, frames, TILE_FRAMES)[place, :, :, tile_of[wanted]]
+            own, count = self._xp.asarray(looking), (frames - 1) // TILE_FRAMES
+            earlier = shrink(
+                as_tensor(self._recent(state, batch.rows[own], batch.done[own], count))
+            )
+            joined = torch.cat([*earlier.unbind(1), shrink(as_tensor(new[own]))], dim=-1)
+            hop = earlier.shape[-1]
+            whole_tiles = joined.unfold(3, (count + 1) * hop, hop)[place, :, :, tile_of[wanted]]
+            return whole_tiles[..., -frames * hop // TILE_FRAMES :]
 
         opinions = []
         if len(complete):
@@ -102,8 +108,8 @@ class Cascade:
         kept = as_tensor(self.kept(state, batch))
         recent = kept[..., : kept.shape[-1] - unused_frames]
 
-        def excerpts(wanted: Indices, frames: int) -> Tensor:
-            return recent[wanted, ..., -frames:]
+        def excerpts(wanted: Indices, frames: int, shrink: Callable[[Tensor], Tensor]) -> Tensor:
+            return shrink(recent[wanted, ..., -frames:])
 
         steps = self._first.encode(recent[..., -self._extractor.window_frames :])
         return self._opinions(steps, excerpts, batch.detail_from, always)
@@ -117,7 +123,8 @@ class Cascade:
 
     def kept(self, state: StatePool, batch: Batch) -> Array:
         """`[row, layer, bin, frame]` of all the tiles that it keeps."""
-        return self._recent(state, batch.rows, batch.done, self._kept)
+        by_tile = self._recent(state, batch.rows, batch.done, self._kept).transpose(0, 2, 3, 1, 4)
+        return by_tile.reshape(*by_tile.shape[:3], -1)
 
     def _opinions(
         self,
@@ -131,7 +138,7 @@ class Cascade:
         details = {}
         wanted = np.flatnonzero(on_host[:, 0] >= detail_from)
         if len(wanted):
-            features = excerpts(wanted, WINDOW_FRAMES).cpu().numpy()
+            features = excerpts(wanted, WINDOW_FRAMES, _whole).cpu().numpy()
             pairs = zip(features, embeddings(wanted).cpu().numpy(), strict=True)
             details = dict(zip(wanted.tolist(), map(Detail._make, pairs), strict=True))
         return [Opinion(each, details.get(number)) for number, each in enumerate(on_host.tolist())]
@@ -149,10 +156,8 @@ class Cascade:
         logits = first.head(heard).cpu()
         wanted = np.flatnonzero(logits.numpy()[:, 0] > card.second_stage.gate)
         if len(wanted) and may_look(len(wanted)):
-            at_once = _LOOKS_AT_ONCE[heard.device.type]
-            for start in range(0, len(wanted), at_once):
-                some = wanted[start : start + at_once]
-                looked[some] = second.embed_last(excerpts(some, LOOK_FRAMES))
+            looks = excerpts(wanted, LOOK_FRAMES, pooled).split(_LOOKS_AT_ONCE[heard.device.type])
+            looked[wanted] = torch.cat([second.embed_last(some) for some in looks])
             logits[wanted] = blended([logits[wanted], second.head(looked[wanted]).cpu()], card)
         scores = as_scores(logits, len(card.species))
         return scores, lambda some: torch.cat([heard[some], looked[some]], dim=1)
@@ -167,10 +172,9 @@ class Cascade:
         return as_tensor(steps)
 
     def _recent(self, state: StatePool, rows: Array, done: Array, tiles: int) -> Array:
-        """`[row, layer, bin, frame]` of the last `tiles`. Before a run's start they are zero."""
+        """`[row, tile, layer, bin, frame]` of the last `tiles`, which are zero before a run."""
         places = (done[:, None] + self._xp.arange(-tiles, 0)) % self._kept
-        by_tile = state["features"][rows[:, None], places].transpose(0, 2, 3, 1, 4)
-        return by_tile.reshape(*by_tile.shape[:3], -1)
+        return state["features"][rows[:, None], places]
 
     def _keep(self, new: Array, state: StatePool, rows: Array, done: Array) -> None:
         tiles = new.shape[-1] // TILE_FRAMES

@@ -15,6 +15,7 @@ import zlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -30,6 +31,7 @@ from nets.errors import UserError
 from nets.model.card import FORMAT, Card, transform_settings
 from nets.model.registry import ARCHITECTURES
 from nets.model.stages import Rehearsal, Stages
+from nets.networks.cpu import cpu_twin
 from nets.networks.second_stage import SecondStage
 from nets.networks.site import SiteHead
 
@@ -47,6 +49,17 @@ class Model:
     card: Card
     network: Any = field(repr=False)  # the first stage, with the methods of a `Classifier`
     second_stage: SecondStage | None = field(default=None, repr=False)
+
+    def second_stage_on(self, device: torch.device) -> SecondStage | None:
+        """The second stage, if there is one, in the form that scores fastest there."""
+        if self.second_stage is None:
+            return None
+        return self._cpu_twin if device.type == "cpu" else self.second_stage.to(device)
+
+    @cached_property
+    def _cpu_twin(self) -> SecondStage:
+        assert self.second_stage is not None
+        return cpu_twin(self.second_stage)
 
 
 def save_model(path: Path, stages: Stages, card: Card, rehearsal: Rehearsal | None = None) -> None:

@@ -28,6 +28,12 @@ _SHAPES = 192
 _BLOCK_REACH = 2  # steps that a block reads on each side
 
 
+def pooled(features: Tensor) -> Tensor:
+    """`[..., bin, frame]` with half as many of each, as the network reads them."""
+    bins = features[..., 0::LOOK_POOL, :] + features[..., 1::LOOK_POOL, :]  # beats avg_pool2d
+    return (bins[..., 0::LOOK_POOL] + bins[..., 1::LOOK_POOL]) / LOOK_POOL**2
+
+
 class SecondStage(nn.Module):
     embedding_size = 2 * _SHAPES
 
@@ -46,10 +52,13 @@ class SecondStage(nn.Module):
 
         Training learns from them all.
         """
-        return self._windows(self.blocks(self._stem(looks)))
+        return self._windows(self.blocks(self._stem(pooled(looks))))
 
     def embed_last(self, looks: Tensor) -> Tensor:
-        """The `[look, embedding]` of each look's last window, which is all that detecting needs."""
+        """The `[look, embedding]` of the last window of each look, which is `pooled` already.
+
+        That is all that detecting needs.
+        """
         found = self._stem(looks)
         *earlier, last = self.blocks
         for block in earlier:
@@ -58,9 +67,7 @@ class SecondStage(nn.Module):
         return self._windows(found[..., -WINDOW_TILES:])[:, 0]
 
     def _stem(self, looks: Tensor) -> Tensor:
-        bins = looks[:, :, 0::LOOK_POOL] + looks[:, :, 1::LOOK_POOL]  # far faster than avg_pool2d
-        pooled = (bins[..., 0::LOOK_POOL] + bins[..., 1::LOOK_POOL]) / LOOK_POOL**2
-        found: Tensor = self.stem(pooled.contiguous(memory_format=torch.channels_last))
+        found: Tensor = self.stem(looks.contiguous(memory_format=torch.channels_last))
         return found
 
     def _windows(self, found: Tensor) -> Tensor:
