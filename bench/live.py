@@ -138,6 +138,9 @@ def main():
     print(f"Memory: {scrape.total('process_resident_memory_bytes') / 1e6:.0f} MB")
     print(f"Audio lost: {scrape.total('lost_audio_seconds_total'):.1f} s")
     print(f"Clips: {clips}")
+    for outcome in ("given", "skipped"):
+        share = scrape.total("second_opinions_total", outcome=outcome) / due
+        print(f"Second opinions {outcome}: {share:.1%} of windows")
     print(f"/metrics answered in {scrape.seconds:.2f} s")
     for name in ("window_latency_seconds", "detection_delay_seconds"):
         count = scrape.total(f"{name}_count")

@@ -10,7 +10,7 @@ import numpy as np
 
 from dsp.backends.cpu import CpuKernels
 from dsp.frontend import BATCH_TILES
-from dsp.grid import BINS, WINDOW_TILES
+from dsp.grid import BINS, WINDOW_TILES, tiles_in
 from nets.inference.cascade import Opinion
 from nets.inference.scorer import Scorer
 from nets.inference.state_pool import StatePool
@@ -29,9 +29,8 @@ class StandIn(Scorer):
         self._rng = np.random.default_rng(0)
         self._spectrum = np.geomspace(1e-6, 1e-9, BINS, dtype=np.float32)
 
-    def _advance(self, streams, tiles, may_look):
-        batch = self._batch(streams)
-        spans = self._spans(streams, tiles)
+    def _advance(self, batch, spans, may_look):
+        tiles = tiles_in(spans.shape[1])
         done = batch.done[:, None] + np.arange(tiles)
         is_calling = (done + 7 * batch.rows[:, None]) % EVENT_EVERY < EVENT_WINDOWS
         is_hit = is_calling & (batch.rows[:, None] % 10 == 9)
@@ -39,7 +38,7 @@ class StandIn(Scorer):
         scores[is_hit, :2] += 0.97
         opinions = [Opinion(each, None) for each in scores[done >= WINDOW_TILES].tolist()]
         spectra = np.tile(self._spectrum, (len(spans), tiles, 3, 1))
-        return self._share_out(streams, opinions, spectra, None)
+        return opinions, spectra, None
 
     def _last_windows(self, stream, seconds):
         return []

@@ -6,6 +6,7 @@ hertz are the main band's.
 """
 
 from enum import StrEnum
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,34 +20,34 @@ class Band(StrEnum):
     main = "main"
     low = "low"
 
-    @property
+    @cached_property
     def slowdown(self) -> int:
         """Its times are so many times the grid's, and its frequencies so many times lower."""
         return 8 if self is LOW else 1
 
-    @property
+    @cached_property
     def min_rate_hz(self) -> int:
         """The slowest input that it takes."""
         return 100 if self is LOW else MIN_RATE_HZ
 
-    @property
+    @cached_property
     def rate_hz(self) -> int:
         """The rate that its audio is resampled to."""
         return RATE_HZ // self.slowdown
 
-    @property
+    @cached_property
     def column_s(self) -> float:
         return COLUMN_S * self.slowdown
 
-    @property
+    @cached_property
     def frame_s(self) -> float:
         return FRAME_S * self.slowdown
 
-    @property
+    @cached_property
     def hop_s(self) -> float:
         return HOP_S * self.slowdown
 
-    @property
+    @cached_property
     def window_s(self) -> float:
         return WINDOW_S * self.slowdown
 

@@ -20,6 +20,7 @@ from nets.inference.scorer import Scorer
 from nets.model.card import Card
 from nets.model.file import SHIPPED_BY_BAND
 from streamer.audio.files import AudioFile
+from streamer.core.baton import BATON
 from streamer.core.clock import SystemClocks
 from streamer.core.models import own_model
 from streamer.core.names import channel_names
@@ -162,7 +163,8 @@ class _Station:
                 self._inbox.awake.wait(CHECK_EVERY_S)
                 self._inbox.awake.clear()
                 began = time.perf_counter()
-                self._loop.turn()
+                with BATON.held():
+                    self._loop.turn()
                 self._metrics.turned(time.perf_counter() - began)
                 watchdog.feed()
                 self._frames.read_subscriptions()
@@ -200,7 +202,7 @@ class _Station:
             if len(cards) == len(self._chosen):  # a name may be that of a band still to be loaded
                 check_names(cards.values(), spec)
         scorer.warm_up()
-        scorer.on_stage = self._metrics.stage
+        scorer.on_stage, scorer.while_computing = self._metrics.stage, BATON.lent
         if self._is_live:
             path = model_path or SHIPPED_BY_BAND[band]
             keep_model(self._settings.data_folder, band, path, scorer.model.name)

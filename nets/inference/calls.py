@@ -35,6 +35,9 @@ class Call:
     contour_hz: tuple[float, ...] = field(repr=False)
 
 
+Calls = tuple[Call, ...]
+
+
 @dataclass(frozen=True)
 class Handover:
     """What an event that was cut short leaves to the next: the calls from `from_s` on."""
@@ -43,30 +46,36 @@ class Handover:
     from_s: float = -math.inf
 
 
-def calls_of(
-    hits: Sequence[Window], species: str, bins: int, taken_over: Handover, *, is_cut: bool
-) -> tuple[tuple[Call, ...], Handover]:
-    """An event's calls in the lowest `bins`, and what it leaves.
+class CallMeasurer:
+    """Measures one channel's events, which must come in order."""
 
-    A call across a cut goes, whole, to the later event.
-    """
-    heard = [*taken_over.hits, *hits]
-    plane = joined(heard)
-    if plane is None:
-        return (), Handover()
-    measured = measure_calls(plane.ratio, plane.noise, bins)
-    calls = [_call(each, plane.start_s, heard, species) for each in measured]
-    calls = [call for call in calls if _middle_s(call) >= taken_over.from_s]
-    if not is_cut:
-        return tuple(calls), Handover()
+    def __init__(self) -> None:
+        self.taken_over = Handover()  # from the last one
 
+    def measure(self, hits: Sequence[Window], species: str, bins: int, *, is_cut: bool) -> Calls:
+        """An event's calls in the lowest `bins`. One across a cut goes, whole, to the next."""
+        taken_over, self.taken_over = self.taken_over, Handover()
+        heard = [*taken_over.hits, *hits]
+        plane = joined(heard)
+        if plane is None:
+            return ()
+        measured = measure_calls(plane.ratio, plane.noise, bins)
+        calls = [_call(each, plane.start_s, heard, species) for each in measured]
+        calls = [call for call in calls if _middle_s(call) >= taken_over.from_s]
+        if not is_cut:
+            return tuple(calls)
+        self.taken_over = _handover(hits, calls)
+        return tuple(call for call in calls if _middle_s(call) < self.taken_over.from_s)
+
+
+def _handover(hits: Sequence[Window], calls: Sequence[Call]) -> Handover:
     frame_s, cut_s = hits[0].band.frame_s, hits[-1].end_s
     near_s = cut_s - MARGIN * frame_s  # a call that ends later may go on after the cut
     from_s = min([near_s, *(call.start_s for call in calls if call.end_s > near_s)])
     if from_s < hits[0].start_s:  # it has outlasted a whole event, and may never end
         from_s = cut_s
     context = [hit for hit in hits if hit.end_s > from_s - _CONTEXT_FRAMES * frame_s]
-    return tuple(call for call in calls if _middle_s(call) < from_s), Handover(context, from_s)
+    return Handover(context, from_s)
 
 
 def _call(measures: Measures, zero_s: float, hits: Sequence[Window], species: str) -> Call:

@@ -1,13 +1,14 @@
 """From one channel's scored windows to events. Live runs, scans and evaluation all use this."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import numpy as np
 
 from dsp.bands import LOW, MAIN, Band
 from nets.bands import bins_of_calls
-from nets.inference.calls import Call, Handover, calls_of
+from nets.inference.calls import Call, CallMeasurer, Calls
 from nets.inference.duets import own_shares, turn_at
 from nets.inference.species import SpeciesRule
 from nets.inference.window import Sketch, Window, pooled_sketch
@@ -34,14 +35,26 @@ class Event:
     sketch: Sketch | None = field(default=None, repr=False, compare=False)  # likewise
 
 
-class EventTracker:
-    """One channel's events. They have calls if the windows' stream was opened for that."""
+Measuring = Callable[[], Calls]
 
-    def __init__(self, threshold: float, species_rule: SpeciesRule) -> None:
+
+class EventTracker:
+    """One channel's events. They have calls if the windows' stream was opened for that.
+
+    With `postpone` they have none. It is given the measuring of each, to be run later, in order.
+    """
+
+    def __init__(
+        self,
+        threshold: float,
+        species_rule: SpeciesRule,
+        postpone: Callable[[Measuring], None] | None = None,
+    ) -> None:
         self._threshold = threshold
         self._species_rule = species_rule
+        self._postpone = postpone
         self.hits: list[Window] = []  # of the event that is open
-        self.taken_over = Handover()  # from the event before it
+        self.measurer = CallMeasurer()
         self.beside: str | None = None  # a whale that has its own event, and sings on in this one
 
     def push(self, window: Window) -> Iterator[Event]:
@@ -64,7 +77,7 @@ class EventTracker:
 
     def take_up(self, other: "EventTracker") -> None:
         """Go on with another tracker's open event."""
-        self.hits, self.taken_over, self.beside = other.hits, other.taken_over, other.beside
+        self.hits, self.measurer, self.beside = other.hits, other.measurer, other.beside
 
     def _cut_before(self, window: Window) -> Iterator[Event]:
         """Give the open event if `window` cannot be part of it."""
@@ -78,11 +91,13 @@ class EventTracker:
 
     def _closed(self, *, is_cut: bool) -> Event:
         event = self._event(closed=True)
-        calls, self.taken_over = calls_of(
-            self.hits, event.species, self._bins(event.species), self.taken_over, is_cut=is_cut
-        )
+        bins = self._bins(event.species)
+        measuring = partial(self.measurer.measure, self.hits, event.species, bins, is_cut=is_cut)
         sketch, self.hits, self.beside = pooled_sketch(self.hits), [], None
-        return replace(event, calls=calls, sketch=sketch)
+        if self._postpone is None:
+            return replace(event, calls=measuring(), sketch=sketch)
+        self._postpone(measuring)
+        return replace(event, sketch=sketch)
 
     def _event(self, *, closed: bool) -> Event:
         shares = own_shares(self.hits, self._species_rule.species, self.beside)

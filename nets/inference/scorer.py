@@ -5,6 +5,7 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import product
@@ -55,9 +56,10 @@ class Stream:
     watched: bool = False  # its windows are to carry their `power`
     detail_from: float = math.inf  # the `whale` score from which they carry their `detail`
     latest_spectra: Floats | None = None
+    latest_score: float = 0.0  # its highest `whale` score at the last hop
 
 
-Scored = list[tuple[Stream, list[Window]]]
+Scored = Iterator[tuple[Stream, list[Window]]]
 
 
 def torch_device(kernels: Kernels) -> torch.device:
@@ -74,6 +76,8 @@ class Scorer:
         self.band = model.card.band
         self.kernels = kernels
         self.on_stage: Callable[[str, float], None] = lambda stage, seconds: None
+        # Entered while the caller's thread runs, or waits for, compiled code.
+        self.while_computing: Callable[[], AbstractContextManager[None]] = nullcontext
         self._extractor = make_extractor(model.card, kernels)
         self._cascade = Cascade(model, self._extractor, torch_device(kernels))
         self._batch_tiles = BATCH_TILES[kernels.name]
@@ -99,9 +103,7 @@ class Scorer:
                 windows += [window for _, scored in self.score([stream]) for window in scored]
         return windows
 
-    def score(
-        self, streams: Iterable[Stream], may_look: Permission = always
-    ) -> Iterator[tuple[Stream, list[Window]]]:
+    def score(self, streams: Iterable[Stream], may_look: Permission = always) -> Scored:
         """Score every window that is due, in batches across streams, and in order within each.
 
         Where `may_look` refuses a batch, the first stage's scores stand alone.
@@ -113,8 +115,7 @@ class Scorer:
                 most = max(1, self._batch_tiles // stream.tiler.channels)
                 by_tiles[min(stream.tiler.ready, most)].append(stream)
             for tiles, alike in by_tiles.items():
-                for scored in self._in_batches(alike, tiles, may_look):
-                    yield from scored
+                yield from self._in_batches(alike, tiles, may_look)
             due = [stream for stream in due if stream.tiler.ready]
 
     def finish(self, stream: Stream) -> list[Window]:
@@ -167,22 +168,27 @@ class Scorer:
         features = (card.features, card.layers, card.blanks_empty_bands)
         return self.kernels.name, type(self._extractor), self.band, *features
 
-    def _in_batches(
-        self, streams: list[Stream], tiles: int, may_look: Permission
-    ) -> Iterable[Scored]:
+    def _in_batches(self, streams: list[Stream], tiles: int, may_look: Permission) -> Scored:
         rows = sum(stream.tiler.channels for stream in streams)
         fitting_the_cache = math.ceil(rows / max(1, self._batch_tiles // tiles))
         busy_threads = min(self._threads, rows * tiles // _WORTH_A_THREAD)
-        batches = list(_batches(streams, math.ceil(rows / max(fitting_the_cache, busy_threads))))
-        advance = partial(self._advance, tiles=tiles, may_look=may_look)
-        if self._threads > 1 and len(batches) > 1:
-            return self._pool.map(advance, batches)
-        return map(advance, batches)
+        # Streams with calls go together, so that the second stage's weights are fetched once.
+        streams = sorted(streams, key=attrgetter("latest_score"), reverse=True)
+        groups = list(_batches(streams, math.ceil(rows / max(fitting_the_cache, busy_threads))))
+        each_of = self._pool.map if self._threads > 1 and len(groups) > 1 else map
+        batches = [self._batch(group) for group in groups]
+        spans = (self._spans(group, tiles) for group in groups)
+        results = each_of(partial(self._advance, may_look=may_look), batches, spans)
+        for group in groups:
+            with self.while_computing():
+                result = next(results)
+            yield from self._share_out(group, *result)
 
-    def _advance(self, streams: list[Stream], tiles: int, may_look: Permission) -> Scored:
+    def _advance(
+        self, batch: Batch, spans: Array, may_look: Permission
+    ) -> tuple[list[Opinion], Floats, Array]:
+        """All the work that is done on the device, or in a thread."""
         began = time.perf_counter()
-        batch = self._batch(streams)
-        spans = self._spans(streams, tiles)
         output = self._transform(spans, batch.rows)
         recent_spectra = self._spectra(output, batch.rows)
         features = self._extractor.features(spans, output)
@@ -192,7 +198,7 @@ class Scorer:
         spectra = self.kernels.to_host(recent_spectra)
         self.on_stage("transform", transformed - began)
         self.on_stage("model", time.perf_counter() - transformed)
-        return self._share_out(streams, opinions, spectra, output.power)
+        return opinions, spectra, output.power
 
     def _spans(self, streams: list[Stream], tiles: int) -> Array:
         return self.kernels.xp.asarray(np.concatenate([s.tiler.take(tiles) for s in streams]))
@@ -201,13 +207,12 @@ class Scorer:
         self, streams: list[Stream], opinions: list[Opinion], spectra: Floats, power: Array
     ) -> Scored:
         """Each stream's windows, from what a batch gave. The arrays are `[row, tile, ...]`."""
-        results, first_row, in_order = [], 0, iter(opinions)
+        first_row, in_order = 0, iter(opinions)
         for stream in streams:
             own = slice(first_row, first_row + stream.tiler.channels)
             watched = self.kernels.to_host(power[own]) if stream.watched else None
-            results.append((stream, self._windows(stream, in_order, spectra[own], watched)))
+            yield stream, self._windows(stream, in_order, spectra[own], watched)
             first_row = own.stop
-        return results
 
     def _batch(self, streams: list[Stream]) -> Batch:
         channels = [(stream, row) for stream in streams for row in stream.state_rows]
@@ -257,7 +262,9 @@ class Scorer:
             )
             for (row, tile), opinion in zip(places, opinions, strict=False)
         ]
-        return _with_strips(stream, sorted(windows, key=attrgetter("start_s")))
+        windows.sort(key=attrgetter("start_s"))
+        stream.latest_score = max([each.scores["whale"] for each in windows[-channels:]], default=0)
+        return _with_strips(stream, windows)
 
     def _last_windows(self, stream: Stream, seconds: float) -> list[Window]:
         tiler = stream.tiler

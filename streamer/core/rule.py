@@ -1,12 +1,12 @@
 """What counts as an event on one input, once the model has filled in what the user left open."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
 from dsp.bands import LOW, MAIN
 from nets.bands import LOW_SPECIES
 from nets.errors import UserError
-from nets.inference.events import EventTracker
+from nets.inference.events import EventTracker, Measuring
 from nets.inference.species import SpeciesRule
 from nets.labels import as_label
 from nets.model.card import Card
@@ -21,9 +21,9 @@ class DetectionRule:
     species: tuple[str, ...]
     naming: SpeciesRule
 
-    def tracker(self) -> EventTracker:
+    def tracker(self, postpone: Callable[[Measuring], None] | None = None) -> EventTracker:
         """A new tracker of one channel's events."""
-        return EventTracker(self.threshold, self.naming)
+        return EventTracker(self.threshold, self.naming, postpone)
 
 
 def detection_rule(card: Card, chosen: Listening) -> DetectionRule:

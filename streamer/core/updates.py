@@ -1,5 +1,6 @@
 """What the scoring loop tells its outputs. Times are Unix seconds; `source` names one channel."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Literal, Protocol
 
@@ -114,7 +115,8 @@ class LiveEvent:
     model: str
     sounded: float = 0.0  # when the deciding window ended, on the monotonic clock
     clip: Clip | None = None
-    calls: tuple[PlacedCall, ...] = ()  # once it is closed
+    calls: tuple[PlacedCall, ...] = ()  # once it is closed, and `measure` has been run
+    measure: Callable[[], tuple[PlacedCall, ...]] | None = None
     band: Band = MAIN
 
 

@@ -1,4 +1,4 @@
-"""Numbering events, and giving the record its chance before each is published."""
+"""Measuring and numbering events, and giving the record its chance before each is published."""
 
 import itertools
 import time
@@ -6,22 +6,29 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future, wait
 from dataclasses import dataclass, replace
 
+from streamer.core.baton import BATON
 from streamer.core.updates import Announcement, LiveEvent, Update
 from streamer.live.record import LiveRecord
 from streamer.transport.messages import Composer
 
 _CLIP_WAIT_S = 0.5  # an event waits this long for its clip, without holding up the loop
+# When a chorus ends a crowd's events together, their calls are measured a little in each turn.
+_MEASURING_S = 0.005
+_LONGEST_UNMEASURED_S = 5.0
 
 
-@dataclass(frozen=True)
+@dataclass
 class _Waiting:
     event: LiveEvent
     clip: Future[str | None] | None
-    deadline: float
+    since: float
 
     @property
     def is_ready(self) -> bool:
-        return self.clip is None or self.clip.done() or time.monotonic() >= self.deadline
+        has_clip = self.clip is None or self.clip.done()
+        return self.event.measure is None and (
+            has_clip or time.monotonic() >= self.since + _CLIP_WAIT_S
+        )
 
 
 class Announcer:
@@ -44,11 +51,11 @@ class Announcer:
             if event.closed:  # a detection does not wait
                 clip = written
                 clip.add_done_callback(lambda _: self._wake())
-        deadline = time.monotonic() + _CLIP_WAIT_S
-        self._waiting.append(_Waiting(replace(event, clip=None), clip, deadline))
+        self._waiting.append(_Waiting(replace(event, clip=None), clip, time.monotonic()))
 
     def announce(self, *, finishing: bool = False) -> Iterator[Update]:
         """The events that can go out now, each source's in order, and any news of the disk."""
+        self._measure(all_of_them=finishing)
         if finishing:
             wait([each.clip for each in self._waiting if each.clip is not None], 10 * _CLIP_WAIT_S)
         ready = []
@@ -65,11 +72,25 @@ class Announcer:
         self._waiting = waiting
 
         kept = [each for each in ready if self._keeps(each.event)]
-        stored = self._record is not None and bool(kept) and self._record.store(kept)
+        stored = False
+        if self._record is not None and kept:
+            with BATON.lent():
+                stored = self._record.store(kept)
         for announcement in ready:
             yield announcement.marked(stored=stored and self._keeps(announcement.event))
         if self._record is not None:
             yield from self._record.news()
+
+    def _measure(self, *, all_of_them: bool) -> None:
+        began = time.monotonic()
+        for each in self._waiting:
+            if each.event.measure is None:
+                continue
+            is_overdue = each.since < began - _LONGEST_UNMEASURED_S
+            if time.monotonic() > began + _MEASURING_S and not (all_of_them or is_overdue):
+                self._wake()
+                return
+            each.event = replace(each.event, calls=each.event.measure(), measure=None)
 
     def _keeps(self, event: LiveEvent) -> bool:
         return self._record is not None and self._record.keeps(event.spec)

@@ -9,6 +9,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from dsp.bands import LOW, MAIN
+from streamer.core.baton import BATON
 from streamer.core.blocks import Block, Rejection
 from streamer.core.clock import SystemClocks, Timing
 from streamer.core.settings import Hydrophone
@@ -186,6 +187,7 @@ class Feed:
         length = len(samples)
         with self._lock:
             while (is_full := run.ring.free < length) and self._worth_waiting(run):
+                BATON.give()
                 self._room.wait(0.05)
                 self.last_arrival = self._clocks.monotonic()
             if is_full or len(self._chunks) >= _MAX_CHUNKS:

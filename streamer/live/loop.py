@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from dsp.levels import measure_together
 from nets.inference.scorer import Scorer, Stream
+from streamer.core.baton import BATON
 from streamer.core.names import utc_text
 from streamer.core.settings import Settings
 from streamer.core.updates import (
@@ -108,6 +109,7 @@ class Loop:
 
     def deliver(self, updates: Iterable[Update]) -> None:
         """Hand updates to the sinks. An event goes to the announcer first."""
+        BATON.offer()
         for update in updates:
             if isinstance(update, LiveEvent):
                 self._announcer.add(update)

@@ -13,13 +13,13 @@ from numpy.typing import NDArray
 
 from dsp.grid import WINDOW_TILES
 from dsp.levels import LevelMeter
-from nets.inference.events import Event, EventTracker
+from nets.inference.events import Event, EventTracker, Measuring
 from nets.inference.scorer import Scorer
 from nets.inference.sketch import SKETCH_FROM, sketched
 from nets.inference.window import Window
 from streamer.audio.clips import LEAD_IN_S, UndetectedPicker, clip_bounds_s
 from streamer.audio.quality import Health
-from streamer.core.calls import place_call
+from streamer.core.calls import PlacedCall, place_call
 from streamer.core.clock import SampleClock
 from streamer.core.names import channel_names
 from streamer.core.rule import detection_rule
@@ -85,10 +85,11 @@ class Segment:
         self.stream = scorer.open(self.run.rate_hz, self.run.channels, rule.threshold)
         self.stream.detail_from = SKETCH_FROM
         self.keep_from = first.position  # the ring's samples before this are no longer needed
+        self._measurings: list[Measuring] = []  # of the event that has just closed
         self.channels = [
             _Channel(
                 source=source,
-                tracker=rule.tracker(),
+                tracker=rule.tracker(self._measurings.append),
                 picker=UndetectedPicker(rule.threshold, _RANDOM, band=self.band),
                 near_misses=NearMissClipper(rule.threshold, partial(self._tape.read, row)),
                 read=partial(self._tape.read, row),
@@ -151,7 +152,7 @@ class Segment:
             if scorer.model.card.score_names != self._model.card.score_names:
                 for event in channel.tracker.close():
                     yield self._closed(channel, event)
-            old, channel.tracker = channel.tracker, rule.tracker()
+            old, channel.tracker = channel.tracker, rule.tracker(self._measurings.append)
             channel.tracker.take_up(old)
             channel.picker.threshold = channel.near_misses.picker.threshold = rule.threshold
             channel.gap_before = channel.gap_before or "model"
@@ -231,7 +232,15 @@ class Segment:
         clip = self._event_clip(channel, event, clip_bounds_s(event)[1])
         channel.opened = None
         channel.event_audio = None
-        return self._live_event(channel, event, opened.id, opened.start, opened.sounded, clip)
+        closed = self._live_event(channel, event, opened.id, opened.start, opened.sounded)
+        measure = partial(
+            _placed_calls,
+            self._measurings.pop(),
+            zero=opened.start - event.start_s,
+            zero_offset_s=self._first_index / self.run.rate_hz,
+            sensitivity_db=self._spec.sensitivity_db,
+        )
+        return replace(closed, clip=clip, measure=measure)
 
     def _event_clip(self, channel: _Channel, event: Event, end_s: float) -> Clip:
         opened, audio = channel.opened, channel.event_audio
@@ -261,13 +270,7 @@ class Segment:
         channel.undetected_audio.extend(window.end_s)
 
     def _live_event(
-        self,
-        channel: _Channel,
-        event: Event,
-        event_id: str,
-        start: float,
-        sounded: float,
-        clip: Clip | None = None,
+        self, channel: _Channel, event: Event, event_id: str, start: float, sounded: float
     ) -> LiveEvent:
         return LiveEvent(
             source=channel.source,
@@ -282,17 +285,7 @@ class Segment:
             high_hz=event.high_hz,
             model=self._model.name,
             sounded=sounded,
-            clip=clip,
             band=self.band,
-            calls=tuple(
-                place_call(
-                    call,
-                    start=start + call.start_s - event.start_s,
-                    offset_s=self._first_index / self.run.rate_hz + call.start_s,
-                    sensitivity_db=self._spec.sensitivity_db,
-                )
-                for call in event.calls
-            ),
         )
 
     def _clip(
@@ -315,3 +308,18 @@ class Segment:
 
     def _time(self, seconds: float) -> float:
         return self._clock.time_of(self._first_index + seconds * self.run.rate_hz)
+
+
+def _placed_calls(
+    measuring: Measuring, *, zero: float, zero_offset_s: float, sensitivity_db: float | None
+) -> tuple[PlacedCall, ...]:
+    """The segment begins at the Unix time `zero`, which is `zero_offset_s` into its run."""
+    return tuple(
+        place_call(
+            call,
+            start=zero + call.start_s,
+            offset_s=zero_offset_s + call.start_s,
+            sensitivity_db=sensitivity_db,
+        )
+        for call in measuring()
+    )

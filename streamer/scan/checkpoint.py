@@ -73,15 +73,15 @@ class OpenEvent(BaseModel):
     def of(cls, tracker: EventTracker) -> "OpenEvent":
         return cls(
             hits=[Hit.of(hit) for hit in tracker.hits],
-            hits_taken_over=[Hit.of(hit) for hit in tracker.taken_over.hits],
-            taken_over_from_s=tracker.taken_over.from_s,
+            hits_taken_over=[Hit.of(hit) for hit in tracker.measurer.taken_over.hits],
+            taken_over_from_s=tracker.measurer.taken_over.from_s,
             beside=tracker.beside,
         )
 
     def restore(self, tracker: EventTracker) -> None:
         tracker.hits = [hit.window() for hit in self.hits]
         earlier = [hit.window() for hit in self.hits_taken_over]
-        tracker.taken_over = Handover(earlier, self.taken_over_from_s)
+        tracker.measurer.taken_over = Handover(earlier, self.taken_over_from_s)
         tracker.beside = self.beside
 
 

@@ -7,6 +7,7 @@ from threading import Event
 
 import zmq
 
+from streamer.core.baton import BATON
 from streamer.core.blocks import Block, Receiver, new_run
 from streamer.core.limits import MAX_MESSAGE_BYTES
 from streamer.transport.sockets import Network
@@ -47,7 +48,8 @@ class ZeroMQSource:
         self._socket.subscribe(b"" if self._raw else b"audio/")
         while not stop.is_set():
             ready = dict(poller.poll(200))
-            drained = self._socket not in ready or self._receive(receiver)
+            with BATON.held():
+                drained = self._socket not in ready or self._receive(receiver)
             if (drained or not self._raw) and self._link.read_news() and self._raw:
                 self._raw.restart(new_run())  # bare samples have no index to show what was missed
             if self._link.redial():
