@@ -4,10 +4,12 @@ import os
 
 os.environ["OMP_NUM_THREADS"] = "1"
 
+import shutil
 import sys
 import tempfile
 import time
 from contextlib import closing
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -21,6 +23,7 @@ from streamer import Detector
 from streamer.store.database import open_for_writing
 
 RATE_HZ = 48_000
+REPEATS = 10
 YEAR_S = 365 * 86_400
 
 
@@ -34,35 +37,42 @@ def scans(folder):
     audio = sea_with_calls(768, RATE_HZ)
     audio += np.random.default_rng(0).normal(0, 0.001, len(audio)).astype(np.float32)  # a full band
     detector = Detector(RATE_HZ, backend="cpu")
-    for _ in range(2):
+
+    def in_memory():
         began = time.perf_counter()
         detector.push(audio) + detector.flush()
-    in_memory = 768 / (time.perf_counter() - began)
-    print(f"Detector in memory: {in_memory:.0f} times real time")
+        return time.perf_counter() - began, 0
 
     def scan(path, *options):
+        shutil.rmtree(folder / "scanned", ignore_errors=True)
         return timed("scan", path, "--out", folder / "events.csv", "--backend", "cpu", *options)
 
     (folder / "small").mkdir()
     for number in range(1000):
         write_audio(folder / f"small/{number}.flac", audio[number * 30_000 :][: 2 * RATE_HZ], 1)
-    start_s, _ = scan(folder / "small/0.flac", "--jobs", 1)
-    print(f"Start-up, which is left out of the speeds: {start_s:.1f} s")
     print(f"A thousand two-second files: {scan(folder / 'small')[0]:.1f} s")
-    for repeats, suffix, options in [
-        (1, "flac", "1"),
-        (10, "flac", "1"),
-        (10, "flac", "2"),
-        (10, "wav", "2"),
-        (10, "flac", f"2 --data-dir {folder}/scanned"),
-    ]:
-        if not (path := folder / f"MARS_20270101_0000{repeats:02}.{suffix}").exists():
-            write_audio(path, audio, repeats)
-        seconds, peak_mb = scan(path, "--jobs", *options.split())
-        work_s = seconds - start_s
-        speed = 768 * repeats / work_s
-        name = f"{12.8 * repeats:.0f} minutes of {suffix}, --jobs {options.split('/')[0]}"
-        print(f"{name}: {work_s:.1f} s, {peak_mb:.0f} MB, {speed / in_memory:.2f} of in-memory")
+    flac, wav = (folder / f"MARS_20270101_000000.{suffix}" for suffix in ("flac", "wav"))
+    for path in (flac, wav):
+        write_audio(path, audio, REPEATS)
+    long_scans = {
+        "FLAC, one job": partial(scan, flac, "--jobs", 1),
+        "FLAC, two jobs": partial(scan, flac, "--jobs", 2),
+        "WAV, two jobs": partial(scan, wav, "--jobs", 2),
+        "FLAC, two jobs, record": partial(
+            scan, flac, "--jobs", 2, "--data-dir", folder / "scanned"
+        ),
+    }
+    jobs = {"memory": in_memory, "start": partial(scan, folder / "small/0.flac"), **long_scans}
+    # They take turns, and the best counts: a shared computer's speed drifts.
+    rounds = [{name: job() for name, job in jobs.items()} for _ in range(3)]
+    best = {name: min(each[name] for each in rounds) for name in jobs}
+    in_memory_s, start_s = REPEATS * best["memory"][0], best["start"][0]
+    print(f"{REPEATS * 12.8:.0f} minutes in memory, on one core: {in_memory_s:.1f} s")
+    print(f"Start-up, which is left out of the ratios: {start_s:.1f} s")
+    for name in long_scans:
+        seconds, peak_mb = best[name]
+        ratio = in_memory_s / (seconds - start_s)
+        print(f"{name}: {seconds:.1f} s, {peak_mb:.0f} MB, {ratio:.2f} times the in-memory rate")
 
 
 def write_deployments(folder, files, suffix):

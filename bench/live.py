@@ -100,6 +100,7 @@ def parse_options():
     parser.add_argument("--message-s", type=float, default=0.1, help="of audio in each message")
     parser.add_argument("--backend", default="cpu")
     parser.add_argument("--stand-in", action="store_true", help="for the transform and networks")
+    parser.add_argument("--quiet", action="store_true", help="no source carries calls")
     parser.add_argument("--browsers", type=int, default=0, help="that watch through a console")
     return parser.parse_args()
 
@@ -107,7 +108,9 @@ def parse_options():
 def main():
     options = parse_options()
     quiet = as_int16(recordings("background/vliz*", AUDIO_S, options.rate))
-    calls = as_int16(recordings("bowhead/*88006*", AUDIO_S, options.rate))
+    calls = quiet
+    if not options.quiet:
+        calls = as_int16(recordings("bowhead/*88006*", AUDIO_S, options.rate))
     program = (sys.executable, "-m", "bench.stand_in") if options.stand_in else (COMMAND,)
     with ExitStack() as stack:
         lab = stack.enter_context(

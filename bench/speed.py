@@ -16,7 +16,7 @@ import torch
 from bench import rivals
 from bench.audio import recordings, sea_with_calls
 from bench.harness.signals import score_all
-from bench.timing import cost_ms
+from bench.timing import cost_ms, side_by_side
 from dsp import adaptive_swt, transform
 from dsp.backends.cpu import CpuKernels
 from dsp.frontend import FRONT_ENDS
@@ -26,6 +26,9 @@ from dsp.wavelets import SIGMAS
 from nets.inference.scorer import Scorer
 from nets.model.file import load_model
 from streamer import Detector
+
+# The rate, the seconds of audio, and the seconds in a block.
+DETECTOR_CASES = [(10_000, 600, 600), (48_000, 600, 10), (10_000, 600, 0.1), (10_000, 120, 0.001)]
 
 
 def show(name, cost, **baselines):
@@ -39,29 +42,41 @@ def detect(detector, audio, block):
     detector.flush()
 
 
-def against_rivals(audio):
-    passes = {sigma: cost_ms(rivals.ssq_pass(audio[:100_000], sigma), 10) for sigma in SIGMAS}
-    recipe = sum(passes.values()) + cost_ms(rivals.table_3_window(), 2.5)
-    transforms = {"ssqueezepy": passes[6.0]}
-    if find_spec("fcwt"):
-        transforms["fCWT"] = cost_ms(rivals.fcwt_pass(audio[:100_000]), 10)
-    for name, cost in (transforms | {"The published recipe": recipe}).items():
-        show(name, cost)
-    for seconds in (2.5, 12, 120):
-        job = partial(adaptive_swt, audio[: round(seconds * 10_000)], 10_000)
-        show(f"adaptive_swt, {seconds} s", cost_ms(job, seconds), **transforms)
+def detector_job(samples, rate_hz, block_s):
+    detector = Detector(rate_hz, backend="cpu")
+    return partial(detect, detector, samples, round(block_s * rate_hz)), len(samples) / rate_hz
 
-    for rate_hz, seconds, block_s in [
-        (10_000, 600, 600),
-        (48_000, 600, 10),
-        (10_000, 600, 0.1),
-        (10_000, 120, 0.001),
-    ]:
-        samples = np.resize(sea_with_calls(min(seconds, 600), rate_hz), seconds * rate_hz)
-        job = partial(detect, Detector(rate_hz, backend="cpu"), samples, round(block_s * rate_hz))
-        show(f"Detector, {rate_hz} Hz, blocks of {block_s} s", cost_ms(job, seconds), recipe=recipe)
-    job = partial(detect, Detector(10_000, backend="cpu"), audio, len(audio))
-    show("Detector, unbroken song", cost_ms(job, 120), recipe=recipe)
+
+def against_rivals(song):
+    recipe = {f"ssqueezepy, σ = {each:g}": rivals.ssq_pass(song[:100_000], each) for each in SIGMAS}
+    recipe = {name: (job, 10) for name, job in recipe.items()}
+    recipe["The paper's network"] = (rivals.table_3_window(), 2.5)
+    plain = {"fCWT": (rivals.fcwt_pass(song[:100_000]), 10)} if find_spec("fcwt") else {}
+    transforms = {
+        f"adaptive_swt, {seconds} s": (
+            partial(adaptive_swt, song[: round(seconds * 10_000)], 10_000),
+            seconds,
+        )
+        for seconds in (2.5, 12, 120)
+    }
+    detectors = {
+        f"Detector, {rate_hz} Hz, blocks of {block_s} s": detector_job(
+            sea_with_calls(seconds, rate_hz), rate_hz, block_s
+        )
+        for rate_hz, seconds, block_s in DETECTOR_CASES
+    }
+    detectors["Detector, unbroken song"] = detector_job(song, 10_000, 120)
+
+    costs = side_by_side(recipe | plain | transforms | detectors)
+    recipe_cost = sum(costs[name] for name in recipe)
+    for name in recipe | plain:
+        show(name, costs[name])
+    show("The published recipe", recipe_cost)
+    baselines = {"ssqueezepy": costs["ssqueezepy, σ = 6"]} | {name: costs[name] for name in plain}
+    for name in transforms:
+        show(name, costs[name], **baselines)
+    for name in detectors:
+        show(name, costs[name], recipe=recipe_cost)
 
 
 def front_ends(audio):

@@ -25,3 +25,14 @@ def cost_ms(job, seconds, clock=time.process_time):
         job()
         costs.append(clock() - began)
     return 1000 * min(costs[1:]) / seconds
+
+
+def side_by_side(jobs, rounds=6):
+    """`cost_ms` of each `{name: (job, seconds)}`, in turns: a shared computer's speed drifts."""
+    costs = {name: [] for name in jobs}
+    for _ in range(1 + rounds):
+        for name, (job, seconds) in jobs.items():
+            began = time.process_time()
+            job()
+            costs[name].append(1000 * (time.process_time() - began) / seconds)
+    return {name: min(each[1:]) for name, each in costs.items()}
