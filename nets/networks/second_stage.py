@@ -8,7 +8,6 @@ from collections.abc import Mapping
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from dsp.grid import LOOK_POOL, WINDOW_TILES
 from nets.networks.base import count_logits
@@ -98,7 +97,8 @@ class _Block(nn.Module):
             self.shortcut.extend(_normalised(inputs, outputs, 1, stride))
 
     def forward(self, found: Tensor) -> Tensor:
-        return functional.relu(self.change(found) + self.shortcut(found), inplace=True)
+        changed: Tensor = self.change(found)
+        return changed.add_(self.shortcut(found)).relu_()
 
     def published_layers(self) -> dict[str, nn.Module]:
         conv1, bn1, _, conv2, bn2 = self.change

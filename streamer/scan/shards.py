@@ -24,7 +24,8 @@ from streamer.scan.pieces import ArchiveFile, Chain, Piece
 
 _SHARD_HOPS = 1250
 _LOW_SHARD_HOPS = 470  # fewer of its long hops, so that one long file still fills several cores
-WARM_UP_HOPS = HISTORY + 8  # all that a score remembers, and the start of any event that is open
+LEAD_IN_HOPS = 8  # that hold the start of any event that is open
+WARM_UP_HOPS = HISTORY + LEAD_IN_HOPS  # with all that a score remembers
 _LOOK_AHEAD_S = 6  # a window, the transform's look-ahead, and the slowest resampler's
 
 

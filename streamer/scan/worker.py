@@ -23,7 +23,7 @@ from streamer.audio.files import HolesError
 from streamer.audio.quality import Health
 from streamer.core.updates import State
 from streamer.scan.identity import id_of_file
-from streamer.scan.shards import Shard
+from streamer.scan.shards import LEAD_IN_HOPS, Shard
 
 _UNSCORED_S = 4  # in the main band, the most that is pushed past the last window's newest hop
 _MOST_GATHERED = 1 << 23  # samples
@@ -130,6 +130,8 @@ class _Run:
         self._stream: Stream = scorer.open(shard.rate_hz, shard.channels, threshold)
         if job.judge_health:
             self._stream.detail_from = SKETCH_FROM
+        # Earlier audio is only there for the noise floor, and needs no second opinion.
+        self._looks_from = shard.start - first - LEAD_IN_HOPS * band.hop_s * shard.rate_hz
         self._rate_hz = shard.rate_hz
         self._offset_s = first / shard.rate_hz
         self._health = (
@@ -173,7 +175,8 @@ class _Run:
             # As floats, because one chain's files may differ in sample type.
             scaled = (as_float32(each) for each in blocks)
             self._recent = np.concatenate([self._recent[-kept:], *scaled])
-        scored = self._scorer.score([self._stream])
+        is_near = self._stream.tiler.frames >= self._looks_from
+        scored = self._scorer.score([self._stream], may_look=lambda windows: is_near)
         return [self._heard(window, last=False) for _, windows in scored for window in windows]
 
     def _heard(self, window: Window, *, last: bool) -> Heard:
