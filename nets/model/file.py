@@ -59,7 +59,7 @@ class Model:
     @cached_property
     def _cpu_twin(self) -> SecondStage:
         assert self.second_stage is not None
-        return cpu_twin(self.second_stage)
+        return cpu_twin(_frozen(copy.deepcopy(self.second_stage)))  # it may come from training
 
 
 def save_model(path: Path, stages: Stages, card: Card, rehearsal: Rehearsal | None = None) -> None:

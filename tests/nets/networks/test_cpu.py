@@ -5,7 +5,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from nets.model.file import load_model
+from nets.model.file import Model, load_for_refitting, load_model
 from nets.networks.cpu import cpu_twin
 from nets.networks.cpu.dense import Dense
 from nets.networks.cpu.pooling import max_pool
@@ -56,3 +56,13 @@ def test_the_twin_of_the_shipped_second_stage_gives_its_embeddings_in_any_batch(
     together = twin.embed_last(pooled(looks))
     torch.testing.assert_close(together, network.embed(looks)[:, -1], atol=1e-4, rtol=0)
     assert torch.equal(together[1:2], twin.embed_last(pooled(looks[1:2])))
+
+
+def test_a_second_stage_that_can_still_learn_has_a_twin_and_is_left_as_it_was():
+    card = load_model().card
+    stages, _ = load_for_refitting(None, card)
+    looks = torch.rand(1, 3, 224, 256, generator=torch.Generator().manual_seed(0))
+    twin = Model("learning", card, stages.first, stages.second).second_stage_on(torch.device("cpu"))
+    expected = stages.second.embed(looks)[:, -1]
+    assert expected.requires_grad
+    torch.testing.assert_close(twin.embed_last(pooled(looks)), expected, atol=1e-4, rtol=0)
