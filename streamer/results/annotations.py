@@ -40,17 +40,25 @@ def read_sounds(
     """Every file of the selected sources, whatever events are chosen, and then the clips."""
     for file in files_of(database, selection):
         yield Sound(file.path, file.seconds, list(boxes(database, selection, file.id)))
-    without_clips = []
-    for _, of_event in groupby(boxes(database, selection, None), key=attrgetter("id")):
-        own = list(of_event)
+    with_clips = set()
+    for own in _live_events(database, selection):
         if own[0].clip and (sound := _in_clip(folder, own)):
+            with_clips.add(own[0].id)
             yield sound
-        else:
+    # The others are read again and not held, for years of a station leave very many.
+    without_clips = 0
+    for own in _live_events(database, selection):
+        if own[0].id not in with_clips:
+            without_clips += 1
             seconds = max(box.start + box.seconds for box in own) - own[0].start
-            without_clips.append(_from_zero("", seconds, own, own[0].start))
+            yield _from_zero("", seconds, own, own[0].start)
     if without_clips:
-        note(f"{len(without_clips)} event(s) have no clip. They come last, and name no sound.")
-    yield from without_clips
+        note(f"{without_clips} event(s) have no clip. They come last, and name no sound.")
+
+
+def _live_events(database: Database, selection: Selection) -> Iterator[list[Box]]:
+    for _, of_event in groupby(boxes(database, selection, None), key=attrgetter("id")):
+        yield list(of_event)
 
 
 def _in_clip(folder: Path, own: list[Box]) -> Sound | None:
