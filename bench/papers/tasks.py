@@ -13,9 +13,10 @@ from dsp.grid import RATE_HZ, WINDOW_S
 from nets.data.excerpts import Excerpt
 from nets.data.splits import with_folds
 from nets.evaluation.protocol import train_folds
-from nets.inference.loading import load_scorer
 from nets.inference.scored import pooled, score_recording
+from nets.inference.scorer import Scorer
 from nets.labels import BACKGROUND, as_label
+from nets.model.file import load_model
 
 
 def held(recording, audio, **changes):
@@ -69,7 +70,7 @@ def cross_validate(recordings, recipe, random_folds=None, only_fold=None):
     results = []
     with tempfile.TemporaryDirectory() as folder:
         for path in train_folds(recordings, recipe, Path(folder), CpuKernels(), lambda *_: None):
-            scorer = load_scorer(path, "cpu", must_detect=False, owns_process=False)
+            scorer = Scorer(load_model(path), CpuKernels())
             card = scorer.model.card
             for each in recordings:
                 if each.fold == card.held_out_fold:

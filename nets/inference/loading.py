@@ -20,17 +20,14 @@ def load_scorer(
     band: Band | None = None,
     threads: int = 1,
     must_detect: bool = True,
-    owns_process: bool = True,
 ) -> Scorer:
     """The scorer of the model at `model_path`, or of the shipped one. It must be of any `band`.
 
     On the CPU, up to `threads` batches are scored side by side. `must_detect` refuses a model that
-    can only classify. Inside a user's program `owns_process` is false, and PyTorch's number of
-    threads is left alone.
+    can only classify.
     """
     model = load_detector(model_path, band) if must_detect else load_model(model_path)
-    if owns_process:
-        use_one_thread()
+    use_one_thread()
     kernels = usable_kernels(backend)
     return Scorer(model, kernels, threads if kernels.name == "cpu" else 1)
 
