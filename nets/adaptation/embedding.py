@@ -9,7 +9,16 @@ from numpy.random import Generator
 from torch import Tensor
 
 from dsp.backends.cpu import CpuKernels
-from dsp.grid import FRAME_S, HOP_S, RATE_HZ, TILE_FRAMES, WINDOW_FRAMES, WINDOW_S, Floats
+from dsp.grid import (
+    FRAME_S,
+    HOP_S,
+    LOOK_FRAMES,
+    RATE_HZ,
+    TILE_FRAMES,
+    WINDOW_FRAMES,
+    WINDOW_S,
+    Floats,
+)
 from dsp.simulate.calls import log_uniform, tonal_call
 from dsp.simulate.noises import sea
 from nets.adaptation.naming import taught_name
@@ -17,8 +26,10 @@ from nets.data.excerpts import Excerpt
 from nets.inference.extractors import make_extractor
 from nets.inference.features import FIRST_FRAME
 from nets.model.card import Card
+from nets.model.file import frozen_cpu_twin
 from nets.model.stages import Stages
-from nets.training.embedding import first_embeddings, second_embeddings
+from nets.networks.second_stage import pooled
+from nets.training.embedding import first_embeddings
 from nets.training.examples import examples_ending_at
 
 _NOISE_WINDOWS = round(10 / HOP_S)
@@ -54,6 +65,7 @@ class Embedder:
 
     def __init__(self, stages: Stages, card: Card) -> None:
         self._stages = stages
+        self._second = None if stages.second is None else frozen_cpu_twin(stages.second)
         self._card = card
         self._extractor = make_extractor(card, CpuKernels())
 
@@ -98,15 +110,16 @@ class Embedder:
         start = min(FIRST_FRAME + round(start_s / FRAME_S), features.shape[-1] - WINDOW_FRAMES)
         end = max(FIRST_FRAME + round(end_s / FRAME_S), start + WINDOW_FRAMES)
         first = first_embeddings(stages, self._extractor, features[None, ..., start:end])[0]
-        if stages.second is None:
+        if self._second is None:
             return list(first.split(_NOISE_WINDOWS))
 
         whale, stretches = stages.first.head(first)[:, 0], []
         for windows in torch.arange(len(first)).split(_NOISE_WINDOWS):
             likeliest = windows[whale[windows].argsort(descending=True)[:_LOOKS]]
             ends = start + WINDOW_FRAMES + TILE_FRAMES * likeliest
-            second = second_embeddings(stages.second, examples_ending_at(features, ends.tolist()))
-            stretches.append(torch.cat([first[likeliest], second[:, -1]], dim=-1))
+            looks = examples_ending_at(features, ends.tolist())[..., -LOOK_FRAMES:]
+            second = self._second.embed_last(pooled(looks.float()))
+            stretches.append(torch.cat([first[likeliest], second], dim=-1))
         return stretches
 
 

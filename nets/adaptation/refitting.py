@@ -17,6 +17,7 @@ from nets.networks.site import SiteHead
 _STEPS = 300
 _RATE = 5e-3
 _BAGS, _REHEARSED = 48, 384  # in a step
+_NOISE_VALUES = 1 << 21
 _WINDOWS = 8  # of a bag: those that scored highest
 _CALL_MARGIN, _NOISE_MARGIN = 2.0, 3.0  # logits above and below the threshold
 # In standard deviations. The next call will differ, and a wide berth for noise would cost calls.
@@ -68,13 +69,14 @@ def _refit_head(
     schedule = torch.optim.lr_scheduler.LinearLR(optimiser, 1, 0, _STEPS)
     spread = rehearsed.std(dim=0)
     jitter = torch.where(is_call, _CALL_JITTER, _NOISE_JITTER)[:, None, None] * spread
+    noise = torch.randn(_NOISE_VALUES)
     for _ in range(_STEPS):
         drawn, rows = odds.multinomial(_BAGS, True), torch.randint(len(rehearsed), [_REHEARSED])
-        windows = bags[drawn] + jitter[drawn] * torch.randn(_BAGS, *bags.shape[1:])
+        windows = _shaken(bags[drawn], jitter[drawn], noise)
         logits = split_logits(site(windows.flatten(0, 1)).view(_BAGS, _WINDOWS, -1), named)
         margins = logits.whale.squeeze(-1) - threshold
         loss = _site_loss(margins, logits.names, is_call[drawn], species[drawn])
-        near = rehearsed[rows] + _KNOWN_JITTER * spread * torch.randn(_REHEARSED, len(spread))
+        near = _shaken(rehearsed[rows], _KNOWN_JITTER * spread, noise)
         now, before = split_logits(site(near), named), split_logits(head(near).detach(), named)
         loss += _forgetting(now, before, known.calls[rows])
         optimiser.zero_grad()
@@ -82,6 +84,12 @@ def _refit_head(
         optimiser.step()
         schedule.step()
     return site
+
+
+def _shaken(embeddings: Tensor, spread: Tensor, noise: Tensor) -> Tensor:
+    """With a random run of `noise` added. Drawing it anew would be a quarter of a step's work."""
+    first = int(torch.randint(len(noise) - embeddings.numel(), ()))
+    return embeddings.addcmul(spread, noise[first : first + embeddings.numel()].view_as(embeddings))
 
 
 def _correctable(head: nn.Module, rehearsed: Tensor) -> SiteHead:

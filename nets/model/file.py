@@ -59,7 +59,12 @@ class Model:
     @cached_property
     def _cpu_twin(self) -> SecondStage:
         assert self.second_stage is not None
-        return cpu_twin(_frozen(copy.deepcopy(self.second_stage)))  # it may come from training
+        return frozen_cpu_twin(self.second_stage)
+
+
+def frozen_cpu_twin(second_stage: SecondStage) -> SecondStage:
+    """The fastest form for the CPU, of a second stage that may still be learning."""
+    return cpu_twin(_frozen(copy.deepcopy(second_stage)))
 
 
 def save_model(path: Path, stages: Stages, card: Card, rehearsal: Rehearsal | None = None) -> None:

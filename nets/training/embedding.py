@@ -18,7 +18,7 @@ def embeddings_of(stages: Stages, extractor: FeatureExtractor, features: Tensor)
     features = features.to(torch.float32, memory_format=torch.channels_last)
     return [
         first_embeddings(stages, extractor, features),
-        second_embeddings(stages.second, features),
+        _second_embeddings(stages.second, features),
     ]
 
 
@@ -31,7 +31,7 @@ def first_embeddings(stages: Stages, extractor: FeatureExtractor, features: Tens
     return embeddings.view(*windows.shape[:2], -1)
 
 
-def second_embeddings(second: SecondStage, features: Tensor) -> Tensor:
+def _second_embeddings(second: SecondStage, features: Tensor) -> Tensor:
     """The second stage's part of `embeddings_of`."""
     with _low_precision(features.device):
         return second.embed(features[..., -LOOK_FRAMES:].float())
