@@ -11,10 +11,9 @@ from streamer.core.updates import Announcement, LiveEvent, Update
 from streamer.live.record import LiveRecord
 from streamer.transport.messages import Composer
 
-_CLIP_WAIT_S = 0.5  # an event waits this long for its clip, without holding up the loop
 # When a chorus ends a crowd's events together, their calls are measured a little in each turn.
 _MEASURING_S = 0.005
-_LONGEST_UNMEASURED_S = 5.0
+_LONGEST_WAIT_S = 5.0  # of an event, for its calls and its clip, without holding up the loop
 
 
 @dataclass
@@ -24,11 +23,8 @@ class _Waiting:
     since: float
 
     @property
-    def is_ready(self) -> bool:
-        has_clip = self.clip is None or self.clip.done()
-        return self.event.measure is None and (
-            has_clip or time.monotonic() >= self.since + _CLIP_WAIT_S
-        )
+    def is_overdue(self) -> bool:
+        return time.monotonic() >= self.since + _LONGEST_WAIT_S
 
 
 class Announcer:
@@ -57,12 +53,12 @@ class Announcer:
         """The events that can go out now, each source's in order, and any news of the disk."""
         self._measure(all_of_them=finishing)
         if finishing:
-            wait([each.clip for each in self._waiting if each.clip is not None], 10 * _CLIP_WAIT_S)
+            wait([each.clip for each in self._waiting if each.clip is not None], _LONGEST_WAIT_S)
         ready = []
         waiting = []
         held = set()  # sources whose earlier event is still waiting
         for each in self._waiting:
-            if finishing or (each.is_ready and each.event.source not in held):
+            if finishing or (self._is_ready(each) and each.event.source not in held):
                 clip = each.clip.result() if each.clip is not None and each.clip.done() else None
                 topic, body = self._composer.event(each.event, self._next_seq(), clip)
                 ready.append(Announcement(each.event, topic, body))
@@ -86,11 +82,18 @@ class Announcer:
         for each in self._waiting:
             if each.event.measure is None:
                 continue
-            is_overdue = each.since < began - _LONGEST_UNMEASURED_S
-            if time.monotonic() > began + _MEASURING_S and not (all_of_them or is_overdue):
+            if time.monotonic() > began + _MEASURING_S and not (all_of_them or each.is_overdue):
                 self._wake()
                 return
             each.event = replace(each.event, calls=each.event.measure(), measure=None)
+
+    def _is_ready(self, waiting: _Waiting) -> bool:
+        if waiting.event.measure is not None:
+            return False
+        if waiting.clip is None or waiting.clip.done() or waiting.is_overdue:
+            return True
+        assert self._record is not None
+        return self._record.writer.queue.fault is not None  # a failing disk is not waited for
 
     def _keeps(self, event: LiveEvent) -> bool:
         return self._record is not None and self._record.keeps(event.spec)
