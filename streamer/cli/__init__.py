@@ -1,5 +1,7 @@
 """The `whale-stream` command. Each subcommand imports its heavy libraries when it runs."""
 
+import atexit
+import gc
 import logging
 import os
 import sys
@@ -12,6 +14,9 @@ def main() -> None:
     """Run the command, and turn a user's mistake into one message."""
     # One BLAS thread: the products are small, and a pool's idle threads spin.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Looking for garbage among the libraries' objects is a quarter of a short command's time.
+    gc.set_threshold(10_000)
+    atexit.register(gc.freeze)
     from streamer.cli.app import app
 
     for package in ("dsp", "nets", "streamer"):
