@@ -30,6 +30,8 @@ from streamer.live.tracker import SourceTracker
 CHECK_EVERY_S = 0.25
 
 _MOST_ENDINGS = 32  # in one check: each scores a last window, and a crowd may leave at once
+# Last windows for a whole crowd that is shedding would make the next turn shed too, for ever.
+_UNHURRIED_S = 0.2
 _FAULTS_EVERY_S = 1.0
 _NOTABLE_STEP_S = 1.5  # of the computer's clock; a leap second is not worth an alert
 
@@ -72,7 +74,8 @@ class Loop:
         if due:
             began = time.perf_counter()
             for tracker in due:
-                self.deliver(tracker.drain(finishing=finishing))
+                hurried = time.perf_counter() > began + _UNHURRIED_S
+                self.deliver(tracker.drain(finishing=finishing, hurried=hurried))
             self._on_stage("resample", time.perf_counter() - began)
         self._holding = {tracker for tracker in due if tracker.held}
         oldest = min((each.waiting_since for each in due), default=math.inf)

@@ -106,6 +106,7 @@ class Segment:
         self._length = self._due_length = 0  # in samples
         self._arrivals: deque[_Arrival] = deque()
         self._latest_start = -math.inf
+        self.scored_s = 0.0  # where its last window ended
 
     @property
     def seconds(self) -> float:
@@ -143,6 +144,7 @@ class Segment:
                 self._arrivals.popleft()
             yield from self._updates_of(window, self._arrivals[0])
         if windows:
+            self.scored_s = windows[-1].end_s
             self.keep_from = self._tape.position(max(0, windows[-1].start_s - LEAD_IN_S))
 
     def use(self, scorer: Scorer) -> Iterator[Update]:
@@ -167,6 +169,14 @@ class Segment:
         arrival = _Arrival(tile=0, at=now, heard_s=self.seconds)
         for window in scorer.finish(self.stream):
             yield from self._updates_of(window, arrival)
+        yield from self._close_channels()
+
+    def abandon(self, scorer: Scorer) -> Iterator[Update]:
+        """Close open events, and score nothing more."""
+        scorer.discard(self.stream)
+        yield from self._close_channels()
+
+    def _close_channels(self) -> Iterator[Update]:
         for channel in self.channels:
             for event in channel.tracker.close():
                 yield self._closed(channel, event)

@@ -53,8 +53,11 @@ class SourceTracker:
         self._lagging_until = -math.inf
         self._told: dict[str, tuple[State, float]] = {}
 
-    def drain(self, *, finishing: bool = False) -> Iterator[Update]:
-        """Move what has arrived into the transform's buffer, ready to be scored."""
+    def drain(self, *, finishing: bool = False, hurried: bool = False) -> Iterator[Update]:
+        """Move what has arrived into the transform's buffer, ready to be scored.
+
+        If it is `hurried` and has to shed, it sheds all since its last window, to start level.
+        """
         now = self._clocks.monotonic()
         self.held += self.feed.take()
         self.waiting_since = math.inf
@@ -69,12 +72,14 @@ class SourceTracker:
         if is_live and self._backlog_s > LAGGING_S:
             self._lagging_until = now + STATUS_EVERY_S
         shedding = is_live and self._backlog_s > MAX_BACKLOG_S
+        if shedding and hurried:
+            yield from self.end_segment("shed", abandoning=True)
         for chunk in chunks:
             yield from self._meet(chunk, chunks)
             assert self._clock is not None
             if self._recorder is not None and chunk.run.spec.is_live:
                 yield from self._recorder.add(chunk, self._clock)
-            if shedding and now - chunk.arrived > _KEPT_BACKLOG_S:
+            if shedding and (hurried or now - chunk.arrived > _KEPT_BACKLOG_S):
                 yield from self.end_segment("shed")
                 yield from self._lose("shed", chunk.length / chunk.run.rate_hz)
                 self.feed.release(chunk.run, chunk.position + chunk.length)
@@ -145,7 +150,7 @@ class SourceTracker:
         if feed.dater.complaint:
             yield Fault("time", feed.name, feed.dater.complaint)
 
-    def end_segment(self, reason: str) -> Iterator[Update]:
+    def end_segment(self, reason: str, *, abandoning: bool = False) -> Iterator[Update]:
         """Finish the current segment. `reason` names the gap that follows."""
         if self._recorder is not None and reason not in ("shed", "model"):  # no audio is missing
             files = list(self._recorder.cut())
@@ -158,6 +163,11 @@ class SourceTracker:
         segments[0].run.due_index = 0
         for segment in segments:
             scorer, now = self._scorers[segment.band], self._clocks.monotonic()
+            if abandoning:
+                yield from segment.abandon(scorer)
+                if segment is segments[0]:
+                    yield from self._lose(reason, segment.seconds - segment.scored_s)
+                continue
             if _is_long(segment) or reason in ("stopped", "model"):
                 yield from segment.finish(scorer, now)
                 continue

@@ -1,6 +1,9 @@
-from bench.harness.signals import RATE, noise
+import pytest
+
+from bench.harness.signals import RATE, noise, scene
 from dsp.backends.cpu import CpuKernels
 from nets.inference.scorer import Scorer
+from streamer.live import loop
 from tests.streamer.rig import Rig
 
 
@@ -32,3 +35,23 @@ def test_a_replay_never_goes_without(two_stages, tmp_path):
     rig.now += 5
     rig.loop.turn()
     assert second_opinions(rig, "given") >= 3 and second_opinions(rig, "skipped") == 0
+
+
+def test_a_hurried_turn_sheds_without_a_last_window_and_counts_all_of_it(scorer, monkeypatch):
+    monkeypatch.setattr(loop, "_UNHURRIED_S", -1)
+    rig = Rig(scorer)
+    index = rig.play(scene(6, calls_at=[3]))
+    before = rig.windows()
+    assert not rig.events()
+
+    index = rig.play(noise(10, 1), index, turning=False)
+    rig.loop.turn()
+    assert rig.windows() == before
+    index = rig.play(noise(4, 2), index)
+    after = rig.windows()[len(before) :]
+    assert after[0].start_s == 0  # of a new segment
+    assert [bool(event.calls) for event in rig.events()] == [True]
+
+    rig.close()
+    heard_s = before[-1].end_s + rig.windows()[-1].end_s
+    assert heard_s + rig.lost("shed") == pytest.approx(index / RATE)
