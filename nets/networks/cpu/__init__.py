@@ -1,4 +1,4 @@
-"""The second stage's layers for scoring on the CPU, where they take half of PyTorch's time.
+"""The second stage's layers for the CPU, where they take about 60% of PyTorch's time.
 
 They give the same numbers, to rounding. *Pictures* are contiguous, and are laid out as
 `[picture, row, column, channel]`. Convolutions are square, have a bias, and are padded with zeros.
