@@ -19,20 +19,15 @@ def timed(*arguments):
 
 def cost_ms(job, seconds, clock=time.process_time):
     """Milliseconds a second of audio: the least of three runs, after one to warm up."""
-    costs = []
-    for _ in range(4):
-        began = clock()
-        job()
-        costs.append(clock() - began)
-    return 1000 * min(costs[1:]) / seconds
+    return side_by_side({"job": (job, seconds)}, rounds=3, clock=clock)["job"]
 
 
-def side_by_side(jobs, rounds=6):
+def side_by_side(jobs, rounds=6, clock=time.process_time):
     """`cost_ms` of each `{name: (job, seconds)}`, in turns: a shared computer's speed drifts."""
     costs = {name: [] for name in jobs}
     for _ in range(1 + rounds):
         for name, (job, seconds) in jobs.items():
-            began = time.process_time()
+            began = clock()
             job()
-            costs[name].append(1000 * (time.process_time() - began) / seconds)
+            costs[name].append(1000 * (clock() - began) / seconds)
     return {name: min(each[1:]) for name, each in costs.items()}
