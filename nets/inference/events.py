@@ -8,7 +8,7 @@ import numpy as np
 
 from dsp.bands import LOW, MAIN, Band
 from nets.bands import bins_of_calls
-from nets.inference.calls import Call, CallMeasurer, Calls
+from nets.inference.calls import CallMeasurer, Calls
 from nets.inference.duets import own_shares, turn_at
 from nets.inference.species import SpeciesRule
 from nets.inference.window import Sketch, Window, pooled_sketch
@@ -31,7 +31,7 @@ class Event:
     high_hz: float
     closed: bool
     band: Band = MAIN
-    calls: tuple[Call, ...] = ()  # once it is closed
+    calls: Calls = ()  # once it is closed
     sketch: Sketch | None = field(default=None, repr=False, compare=False)  # likewise
 
 
